@@ -1,0 +1,1 @@
+"""Files, frames and downloads, read into checked panels."""

@@ -1,0 +1,1 @@
+"""From a panel to the columns that models read."""

@@ -1,0 +1,1 @@
+"""The runner: folds by seeds by entries."""

@@ -1,0 +1,47 @@
+"""The base of every set of options. Each is declared once and serves the command, the study file and Python."""
+
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from outsample.errors import InputError, unknown_name
+
+T = TypeVar("T")
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]
+"""A list, which can also be typed as `a,b`."""
+
+
+class Options(BaseModel):
+    """A field `cost_bps` is `--cost-bps` on the command line, and its `description` is the help text."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, /, **values: Any) -> Self:
+        """Build the options, turning the first fault into a message with the remedy."""
+        for name in values:
+            if name not in cls.model_fields:
+                raise unknown_name("option", name, sorted(cls.model_fields))
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = fault["msg"].removeprefix("Value error, ")
+            if not fault["loc"]:
+                raise InputError(cause) from None
+            name = str(fault["loc"][0])
+            given = f" (got {fault['input']!r})" if name in values else ""
+            raise InputError(
+                f"Option {flag(name)}: {cause.rstrip('.')}{given}. {cls.model_fields[name].description or ''}"
+            ) from None
+
+
+def flag(name: str) -> str:
+    """How an option is spelled on the command line."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,1 @@
+"""What is to be predicted, when it was known, and how it is split and scored."""
