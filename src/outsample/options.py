@@ -1,6 +1,6 @@
 """The base of every set of options. Each is declared once and serves the command, the study file and Python."""
 
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -21,6 +21,9 @@ class Options(BaseModel):
     """A field `cost_bps` is `--cost-bps` on the command line, and its `description` is the help text."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    positional: ClassVar[tuple[str, ...]] = ()
+    """The fields that the command takes without a flag."""
 
     @classmethod
     def parse(cls, /, **values: Any) -> Self:

@@ -139,7 +139,7 @@ class Panel:
         arrays: dict[str, Any] = {name: cut(array) for name, array in self._dated_arrays().items()}
         return replace(
             self,
-            tickers=tuple(ticker for ticker, kept in zip(self.tickers, seen, strict=True) if kept),
+            tickers=tuple(self.tickers[asset] for asset in np.flatnonzero(seen)),
             characteristics={name: cut(grid) for name, grid in self.characteristics.items()},
             source=replace(self.source, arguments={}),
             **arrays,
