@@ -1,0 +1,132 @@
+"""Spreads a program over blocks of dates and threads, and gathers the rows asked for in memory or in a file."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from outsample.data.panel import Mask, Panel
+from outsample.errors import InputError
+from outsample.features.program import Grids, Program, Worker
+from outsample.home import home
+
+Matrix = NDArray[np.float32]
+
+MAX_IN_MEMORY_BYTES = 4 * 10**9
+"""A larger matrix goes to a temporary file."""
+
+_BLOCK_DATES = 256
+_TILE_ASSETS = 64
+_WIDE_TILE_CELLS = 2**16
+_THREADS_BYTES = 3 * 10**9
+
+
+@njit(cache=True, nogil=True)
+def _write_rows(results: Matrix, places: NDArray[np.int64], out: Matrix) -> None:
+    for cell in range(len(places)):
+        if places[cell] >= 0:
+            row = np.uint64(places[cell])
+            for feature in range(len(results)):
+                value = results[feature, cell]
+                # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
+                out[row, feature] = value + np.float32(0) if np.isfinite(value) else np.float32(np.nan)
+
+
+@njit(cache=True, nogil=True)
+def _write_columns(results: Matrix, places: NDArray[np.int64], out: Matrix) -> None:
+    for feature in range(len(results)):
+        for cell in range(len(places)):
+            if places[cell] >= 0:
+                value = results[feature, cell]
+                row = np.uint64(places[cell])
+                out[feature, row] = value + np.float32(0) if np.isfinite(value) else np.float32(np.nan)
+
+
+class Blocks:
+    """The values of a program's outputs on the true cells of `rows`. No choice made here can change a value."""
+
+    def __init__(self, program: Program, grids: Grids, panel: Panel, rows: Mask, jobs: int | None) -> None:
+        self._program, self._grids, self._panel, self._rows = program, grids, panel, rows
+        self._jobs = jobs if jobs and jobs > 0 else os.cpu_count() or 1
+        self._first_row = np.concatenate([[0], np.cumsum(np.count_nonzero(rows, axis=1))])
+        self._shape = int(self._first_row[-1]), len(program.outputs)
+        wanted = np.flatnonzero(np.diff(self._first_row))
+        self._span = (int(wanted[0]), int(wanted[-1]) + 1) if len(wanted) else (0, 0)
+        assets = max(rows.shape[1], 1)
+        self._width = assets if program.compares_assets else min(assets, _TILE_ASSETS)
+        # Each block works out its own history again, so it should be no shorter than the history most steps need.
+        usual_history = int(np.mean(list(program.history.values())))
+        dates = max(_WIDE_TILE_CELLS // assets, 32) if program.compares_assets else _BLOCK_DATES
+        self._dates = max(min(max(dates, 2 * usual_history), self._span[1] - self._span[0]), 1)
+
+    def by_row(self) -> Matrix:
+        """Rows by features; a read-only memory map when large."""
+        if 4 * self._shape[0] * self._shape[1] > MAX_IN_MEMORY_BYTES:
+            return self._in_file()
+        out = np.empty(self._shape, np.float32)
+        self._each_block(lambda worker, start: self._fill(worker, start, _write_rows, out, self._first_row[start]))
+        return out
+
+    def by_column(self) -> Matrix:
+        """Features by rows, as a data frame holds them."""
+        out = np.empty(self._shape[::-1], np.float32)
+        self._each_block(lambda worker, start: self._fill(worker, start, _write_columns, out, self._first_row[start]))
+        return out
+
+    def _in_file(self) -> Matrix:
+        folder, row_bytes, lock = home(), 4 * self._shape[1], threading.Lock()
+        remedy = "Free some space, or set OUTSAMPLE_HOME to a folder on a larger disk."
+        need = f"The features need {self._shape[0] * row_bytes / 1e9:.1f} GB in {folder}"
+
+        def write_block(worker: Worker, start: int) -> None:
+            count = np.count_nonzero(self._rows[start : start + self._dates])
+            block = np.empty((count, self._shape[1]), np.float32)
+            self._fill(worker, start, _write_rows, block, 0)
+            # Plain writes leave nothing resident, and a full disk is an error rather than a crash.
+            with lock:
+                file.seek(int(self._first_row[start]) * row_bytes)
+                file.write(block.data)
+
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if (free := shutil.disk_usage(folder).free) < self._shape[0] * row_bytes:
+                raise InputError(f"{need}, which has {free / 1e9:.1f} GB free. {remedy}")
+            # The file has no name, so the system frees it with the last view of the map, even after a crash.
+            with tempfile.TemporaryFile(dir=folder) as file:
+                self._each_block(write_block, self._dates * self._rows.shape[1] * row_bytes)
+                file.flush()
+                return np.memmap(file, np.float32, "r", shape=self._shape)
+        except OSError as error:
+            raise InputError(f"{need}, but: {error.strerror}. {remedy}") from error
+
+    def _each_block(self, work: Callable[[Worker, int], None], block_bytes: int = 0) -> None:
+        starts = [start for start in range(*self._span, self._dates) if self._rows[start : start + self._dates].any()]
+        fitting = _THREADS_BYTES // (self._program.bytes_needed(self._dates, self._width) + block_bytes)
+        own = threading.local()
+
+        def run(start: int) -> None:
+            if not hasattr(own, "worker"):
+                own.worker = Worker(self._program, self._grids, self._dates, self._width)
+            work(own.worker, start)
+
+        with ThreadPoolExecutor(max(min(self._jobs, fitting), 1)) as pool:
+            list(pool.map(run, starts))
+
+    def _fill(self, worker: Worker, start: int, write: Callable[..., None], out: Matrix, first_row: int) -> None:
+        stop = start + self._dates
+        rows = self._rows[start:stop]
+        places = np.where(rows, np.cumsum(rows).reshape(rows.shape) + (first_row - 1), -1)
+        needed = rows.any(axis=0)
+        if self._program.compares_assets:
+            compared = slice(max(start - self._program.reach_across_assets, 0), stop)
+            needed |= (self._panel.member[compared] & self._panel.has_bar[compared]).any(axis=0)
+        assets = np.flatnonzero(needed)
+        for first in range(0, len(assets), self._width):
+            tile = assets[first : first + self._width]
+            write(worker.run(start, tile), places[:, tile].ravel(), out)

@@ -1,0 +1,64 @@
+"""Features that a user wrote in Python."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.data.panel import Grid, Panel
+from outsample.errors import InputError
+
+
+def call_function(name: str, function: Callable[[Panel], Any], panel: Panel) -> Grid:
+    """The function's values by date and asset. It may return an array, or a wide frame that is matched by labels."""
+    try:
+        result = function(panel)
+    except Exception as error:
+        raise InputError(f"Feature {name}: its function raised {type(error).__name__}: {error}") from error
+    try:
+        if _is_frame(result, "pandas") or _is_frame(result, "polars"):
+            return _from_frame(result, panel)
+        values = np.ma.filled(np.ma.asarray(result, dtype=np.float64), np.nan)
+        # A flat array is refused: on a square panel nothing would tell a value per date from one per asset.
+        if values.shape not in (panel.shape, (len(panel.dates), 1)):
+            raise ValueError(f"it returned {'None' if result is None else f'the shape {values.shape}'}")
+        return np.broadcast_to(values, panel.shape)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Feature {name}: {error}. The function must return numbers by date and asset: an array of shape "
+            f"{panel.shape}, one of shape {len(panel.dates), 1} for a market-wide series, or a frame with the dates "
+            "as its index or first column and a column for each ticker."
+        ) from error
+
+
+def _is_frame(value: object, library: str) -> bool:
+    return library in sys.modules and isinstance(value, sys.modules[library].DataFrame)
+
+
+def _from_frame(frame: Any, panel: Panel) -> Grid:
+    columns = {str(label): frame[label].to_numpy() for label in frame.columns}
+    dated = [label for label, values in columns.items() if values.dtype.kind == "M"]
+    dates = columns.pop(dated[0]) if dated else np.asarray(getattr(frame, "index", ()))
+    if dates.dtype.kind not in "MO":
+        raise ValueError("its frame has no dates")
+    rows = _places(dates.astype("datetime64[us]"), panel.dates.astype("datetime64[us]"), "date")
+    assets = _places(np.array(list(columns), dtype=str), np.array(panel.tickers), "ticker")
+    values = np.full(panel.shape, np.nan)
+    for asset, column in zip(assets, columns.values(), strict=True):
+        if asset >= 0:
+            values[rows[rows >= 0], asset] = column[rows >= 0]
+    return values
+
+
+def _places(labels: NDArray[Any], known: NDArray[Any], what: str) -> NDArray[np.intp]:
+    """Where each label is among `known`, or -1."""
+    if len(np.unique(labels)) < len(labels):
+        raise ValueError(f"its frame has a {what} twice")
+    _, found, at = np.intersect1d(labels, known, return_indices=True)
+    if not len(found):
+        raise ValueError(f"no {what} of its frame is in the panel")
+    places = np.full(len(labels), -1)
+    places[found] = at
+    return places
