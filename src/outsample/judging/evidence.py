@@ -19,14 +19,15 @@ class Evidence:
     baselines: tuple[str, ...]
     """The entries to beat; every other entry is a model."""
     units: NDArray[Any]
-    """What each column is: a date, or a row number."""
+    """What each column is: a date, or a row number. Columns that share a date stay together in its block."""
     higher_is_better: bool = True
-    statistic: Literal["mean", "sharpe"] = "mean"
+    statistic: Literal["mean", "sharpe", "rms", "cvar"] = "mean"
+    """`sharpe` is annualised, `rms` is the root mean square, and `cvar` is the mean of the worst 5% of units."""
     resample: Literal["blocks", "groups", "rows"] = "blocks"
     groups: NDArray[Any] | None = None
     """The group of each unit, when groups are resampled."""
     overlap: int = 1
-    """How many consecutive units share one outcome: the horizon."""
+    """How many consecutive dates share one outcome: the horizon."""
     periods_per_year: float = 1.0
 
     @property

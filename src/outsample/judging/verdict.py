@@ -1,0 +1,194 @@
+"""From evidence to verdicts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from outsample.judging.bootstrap import Bootstrap
+from outsample.judging.comparisons import model_confidence_set, overfitting_probability, superior_predictive_ability
+from outsample.judging.contrasts import Contrast, Pooled, contrast, plan_bootstrap, pool
+from outsample.judging.evidence import Evidence
+from outsample.judging.judgement import CONFIDENCE_SET_SIZE, LEVEL, POWER, EntryJudgement, Judgement, Verdict, Versus
+from outsample.judging.multiplicity import Earlier, History, align, families
+from outsample.judging.scores import Scores, score
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+_UNSCORED = EntryJudgement("inconclusive", "There are no observations to judge it on.")
+
+
+def judge(
+    evidence: Evidence,
+    *,
+    stress: Mapping[str, Evidence] = _NOTHING,
+    suspect: Mapping[str, str] = _NOTHING,
+    history: History | None = None,
+    prior_trials: int = 0,
+) -> Judgement:
+    """Decide whether each model beats every baseline, loses to one, or neither. The same input gives the same result.
+
+    `beats` and `loses` must also hold on each evidence in `stress`, whose names complete a sentence, as in
+    "with implausible ticks left out". `suspect` gives the audit's reason for each entry that failed it.
+    `history` and `prior_trials` are the earlier trials on the same data, known in full and by number.
+    """
+    if not evidence.baselines:
+        raise ValueError("Evidence needs at least one baseline.")
+    history = history or History()
+    earlier = align(history, evidence, prior_trials)
+    entries, run_statistics = _examine(evidence, earlier, whole_run=True)
+    stressed = {name: _examine(each, earlier, whole_run=False)[0] for name, each in stress.items()}
+    for model, entry in entries.items():
+        entry = _with_stress(entry, {name: outcomes.get(model, _UNSCORED) for name, outcomes in stressed.items()})
+        entries[model] = replace(entry, verdict="suspect", reason=suspect[model]) if model in suspect else entry
+    return Judgement(
+        metric=evidence.metric,
+        entries=entries,
+        units=len(evidence.units),
+        resample=evidence.resample,
+        trials=len(entries) + history.trials + prior_trials,
+        earlier_trials=history.trials + prior_trials,
+        counted_trials=earlier.counted,
+        **run_statistics,
+    )
+
+
+def _examine(
+    evidence: Evidence, earlier: Earlier, *, whole_run: bool
+) -> tuple[dict[str, EntryJudgement], dict[str, Any]]:
+    if not len(evidence.units):
+        return dict.fromkeys(evidence.models, _UNSCORED), {}
+    scores = score(evidence)
+    bootstrap = plan_bootstrap(evidence, scores)
+    pooled = pool(scores, bootstrap)
+    entries = _judge_models(evidence, scores, bootstrap, pooled, earlier) if evidence.models else {}
+    enough = any(entry.enough_units for entry in entries.values())
+    return entries, _run_statistics(evidence, scores, bootstrap, pooled) if whole_run and enough else {}
+
+
+def _judge_models(
+    evidence: Evidence, scores: Scores, bootstrap: Bootstrap, pooled: dict[str, Pooled], earlier: Earlier
+) -> dict[str, EntryJudgement]:
+    models, baselines = evidence.models, evidence.baselines
+    contrasts = contrast(evidence, scores, bootstrap, pooled)
+    beating, losing = families(evidence, scores, bootstrap, pooled, earlier)
+    ahead, behind = (
+        np.array([[contrasts[model][name].p_value(side) for model in models] for name in baselines]) for side in (1, -1)
+    )
+    p_beats = np.array([beating[name].step_down(row) for name, row in zip(baselines, ahead, strict=True)])
+    p_loses = losing.step_down(behind.ravel()).reshape(behind.shape)
+    needed = {name: family.threshold(LEVEL) for name, family in beating.items()}
+    best = max(baselines, key=scores.level)
+
+    entries = {}
+    for column, (model, own) in enumerate(contrasts.items()):
+        versus = {
+            name: Versus(each.edge, _interval(each), each.t, float(p_beats[row, column]), float(p_loses[row, column]))
+            for row, (name, each) in enumerate(own.items())
+        }
+        # It must clear every baseline, and a weaker but noisier one can be the harder to clear.
+        detectable = max(
+            each.margin(1, needed[name]) + each.margin(1, 1 - POWER) - (each.edge - own[best].edge)
+            for name, each in own.items()
+        )
+        lost = [name for name in baselines if versus[name].p_loses <= LEVEL and _holds_for_a_seed(own[name], -1)]
+        alone = float(ahead[:, column].max())
+        verdict, reason = _decide(own, versus, lost, alone)
+        entries[model] = EntryJudgement(
+            verdict=verdict,
+            reason=reason,
+            best_baseline=best,
+            edge=versus[best].edge,
+            edge_interval=versus[best].edge_interval,
+            edge_t=versus[best].edge_t,
+            p_beats=float(p_beats[:, column].max()),
+            p_loses=float(p_loses[:, column].min()),
+            p_beats_alone=alone,
+            loses_to=tuple(lost),
+            detectable_edge=detectable if own[best].t is not None else None,
+            effective_units=own[best].effective_units,
+            enough_units=all(each.enough for each in own.values()),
+            seed_edges=tuple((scores.by_seed[model] - scores.level(best)).tolist()),
+            baselines=versus,
+        )
+    return entries
+
+
+def _interval(each: Contrast) -> tuple[float, float] | None:
+    return (each.edge - each.margin(1, LEVEL), each.edge + each.margin(-1, LEVEL)) if each.enough else None
+
+
+def _holds_for_a_seed(each: Contrast, side: int) -> bool:
+    """Many seeds pin down their average, but only one is deployed: 19 in 20 must be on the same side."""
+    return each.enough and side * each.edge > -ndtri(LEVEL) * each.seed_deviation
+
+
+def _decide(
+    own: Mapping[str, Contrast], versus: Mapping[str, Versus], lost: Sequence[str], p_alone: float
+) -> tuple[Verdict, str]:
+    if lost:
+        return "loses", f"It is worse than {_listed(lost)} by more than chance would explain."
+    if not all(each.enough for each in own.values()):
+        return "inconclusive", "There are too few independent observations to tell an edge from luck."
+    if same := [name for name, each in own.items() if not each.differing]:
+        return "inconclusive", f"Its results are the same as those of {_listed(same)}."
+    if behind := [name for name, each in own.items() if each.edge <= 0]:
+        if any(each.p_loses <= LEVEL for each in versus.values()):
+            return "inconclusive", f"It is behind {_listed(behind)} on average, but that depends on the seed."
+        return "inconclusive", f"It is not ahead of {_listed(behind)}, but the gap could be chance."
+    if fickle := [name for name, each in own.items() if not _holds_for_a_seed(each, 1)]:
+        return "inconclusive", f"It is ahead of {_listed(fickle)} on average, but that depends on the seed."
+    unproven = [name for name, each in versus.items() if each.p_beats > LEVEL]
+    if not unproven:
+        return "beats", "It is better than every baseline by more than chance would explain."
+    if p_alone <= LEVEL:
+        return "inconclusive", (
+            f"Its lead over {_listed(unproven)} would count had nothing else been tried, "
+            "but the best of this many trials could show it by chance."
+        )
+    return "inconclusive", f"It is ahead of every baseline, but its lead over {_listed(unproven)} could be chance."
+
+
+def _with_stress(entry: EntryJudgement, outcomes: Mapping[str, EntryJudgement]) -> EntryJudgement:
+    entry = replace(entry, stress=outcomes)
+    failed = {name: each for name, each in outcomes.items() if each.verdict != entry.verdict}
+    if entry.verdict == "inconclusive" or not failed:
+        return entry
+    claim = "beats every baseline" if entry.verdict == "beats" else f"loses to {_listed(entry.loses_to)}"
+    faults = [
+        f"that does not hold {name}" if each.enough_units else f"there is too little data to confirm that {name}"
+        for name, each in failed.items()
+    ]
+    reason = f"It {claim} on the data as given, but {_listed(faults)}."
+    return replace(entry, verdict="inconclusive", reason=reason, loses_to=())
+
+
+def _run_statistics(
+    evidence: Evidence, scores: Scores, bootstrap: Bootstrap, pooled: Mapping[str, Pooled]
+) -> dict[str, Any]:
+    names = [*evidence.models, *evidence.baselines]
+    models, keys = len(evidence.models), len(scores.keys)
+    levels = np.array([scores.level(name) for name in names])
+    errors = bootstrap.errors(np.array([pooled[name].pieces for name in names]))
+    kept = dict(zip(names, model_confidence_set(levels, errors).tolist(), strict=True))
+    residuals = np.array([scores.residuals[name].mean(axis=0) for name in evidence.models])
+    return {
+        "block_length": keys // bootstrap.taken if evidence.resample == "blocks" else None,
+        "spa_p_value": max(
+            superior_predictive_ability(levels[:models] - level, errors[:models] - error, keys)
+            for level, error in zip(levels[models:], errors[models:], strict=True)
+        ),
+        "confidence_set": tuple(
+            sorted((name for name in names if kept[name] > CONFIDENCE_SET_SIZE), key=scores.level, reverse=True)
+        ),
+        "confidence_set_p_values": kept,
+        "overfitting_probability": overfitting_probability(
+            residuals + levels[:models, None] * scores.counts / scores.counts.sum()
+        ),
+    }
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
