@@ -1,0 +1,191 @@
+"""How well scores order the returns of each date. A value that is not finite is missing."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from outsample.data.panel import Grid
+from outsample.features.cross_section import sort_row, workspace
+from outsample.problem.holding import kernel_input
+
+Places = NDArray[np.int32]
+Floats = NDArray[np.float64]
+
+_FEWEST_NAMES = 3
+_kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@dataclass(frozen=True, eq=False)
+class Ordering:
+    """A grid sorted date by date. Sorting is most of the work of a rank statistic, so sort once and pass this."""
+
+    order: Places
+    """Each date's first `count` entries are its assets, lowest value first."""
+    below: Places
+    """By date and asset, how many values are lower; -1 where the asset has none."""
+    through: Places
+    """How many values are lower or equal."""
+    count: Places
+
+    @classmethod
+    def of(cls, grid: "Grid | Self") -> Self:
+        if not isinstance(grid, np.ndarray):
+            return grid
+        order, below, through = np.full((3, *grid.shape), -1, np.int32)
+        count = np.empty(len(grid), np.int32)
+        _sort(kernel_input(grid, np.float32), order, below, through, count)
+        return cls(order, below, through, count)
+
+    def __getitem__(self, dates: slice) -> Self:
+        return type(self)(self.order[dates], self.below[dates], self.through[dates], self.count[dates])
+
+    @property
+    def centred(self) -> NDArray[np.float32]:
+        """Ranks spread evenly between -1 and 1, ties at their middle."""
+        count = np.maximum(self.count, 1)[:, None]
+        ranks = np.divide(self.below + self.through - count, count, dtype=np.float32)
+        np.copyto(ranks, np.nan, where=self.below < 0)
+        return ranks
+
+
+def rank_ic(scores: Grid | Ordering, returns: Grid | Ordering) -> Floats:
+    """Each date's Spearman correlation among names with both. NaN under three names; 0 if either is constant."""
+    scores = Ordering.of(scores)
+    return grouped_rank_ic(scores, returns, np.zeros((1, scores.order.shape[1]), np.int16), 1)[:, 0]
+
+
+def grouped_rank_ic(
+    scores: Grid | Ordering, returns: Grid | Ordering, groups: NDArray[np.int16], group_count: int
+) -> Floats:
+    """`rank_ic` within each group, dates by groups. `groups` has one row, or one for each date; -1 is no group."""
+    first, second = Ordering.of(scores), Ordering.of(returns)
+    _same_shape(first.order, second.order)
+    correlations = np.full((len(first.count), group_count), np.nan)
+    _correlate(
+        (first.order, first.below, first.count),
+        (second.order, second.below, second.count),
+        kernel_input(groups, np.int16),
+        correlations,
+    )
+    return correlations
+
+
+def quantile_returns(scores: Grid | Ordering, returns: Grid, quantiles: int = 10) -> Floats:
+    """The mean return of each equal share of the scored names, dates by quantiles, lowest scores first.
+
+    Tied names share the places they span, as does a name on a boundary. The quantiles are cut before looking at
+    which returns exist, so a missing return moves no other name.
+    """
+    ranked = Ordering.of(scores)
+    _same_shape(ranked.order, returns)
+    totals, weights = np.zeros((2, len(returns), quantiles))
+    _total_by_quantile(ranked.below, ranked.through, ranked.count, kernel_input(returns, np.float32), totals, weights)
+    return np.divide(totals, weights, out=np.full(totals.shape, np.nan), where=weights > 0)
+
+
+def auc(scores: NDArray[Any], labels: NDArray[Any]) -> float:
+    """The chance that a row labelled 1 outscores one labelled 0, ties counting half. Rows with a NaN are skipped."""
+    scored = ~np.isnan(scores)
+    ones, zeros = (np.sort(scores.compress(scored & (labels == label))).astype(np.float64) for label in (1, 0))
+    return _half_wins(ones, zeros) / (2 * len(ones) * len(zeros)) if len(ones) and len(zeros) else float("nan")
+
+
+def _same_shape(first: NDArray[Any], second: NDArray[Any]) -> None:
+    if first.shape != second.shape:
+        raise ValueError(f"Scores of shape {first.shape} do not fit returns of shape {second.shape}.")
+
+
+@_kernel
+def _sort(grid: Grid, order: Places, below: Places, through: Places, count: Places) -> None:
+    row, work = np.empty(grid.shape[1]), workspace(grid.shape[1])
+    for date in range(len(grid)):
+        for asset in range(len(row)):
+            row[asset] = grid[date, asset]
+        rising, places = sort_row(row, work)
+        size = count[date] = len(rising)
+        low, high = 0, size
+        for up in range(size):
+            down = size - 1 - up
+            low = low if rising[up] == rising[low] else up
+            high = high if rising[down] == rising[high - 1] else down + 1
+            order[date, up], below[date, places[up]], through[date, places[down]] = places[up], low, high
+
+
+@_kernel
+def _correlate(first: tuple[Any, ...], second: tuple[Any, ...], groups: NDArray[np.int16], out: Floats) -> None:
+    assets, width = groups.shape[1], out.shape[1] + 1
+    # Names that do not count go to one more group, whose sums are never read.
+    group, ranks = np.empty(assets, np.int64), np.zeros((2, assets))
+    seen, passed, level = np.empty(width), np.empty(width), np.empty(width)
+    sums = np.empty((width, 4))
+    for date in range(len(out)):
+        labels = groups[min(date, len(groups) - 1)]
+        for asset in range(assets):
+            counts = (labels[asset] >= 0) & (first[1][date, asset] >= 0) & (second[1][date, asset] >= 0)
+            group[asset] = labels[asset] if counts else width - 1
+            ranks[0, asset] = ranks[1, asset] = 0
+        # The names below less the names above, within the group, is twice the centred rank.
+        for walk in range(4):
+            order, below, count = first if walk < 2 else second
+            sign = 1 if walk % 2 else -1
+            for each in range(width):
+                seen[each], level[each] = 0, -1
+            for step in range(count[date]):
+                asset = order[date, step if sign > 0 else count[date] - 1 - step]
+                own = group[asset]
+                passed[own] = passed[own] if below[date, asset] == level[own] else seen[own]
+                level[own] = below[date, asset]
+                seen[own] += 1
+                ranks[walk // 2, asset] += sign * passed[own]
+        for each in range(width):
+            sums[each, 0] = sums[each, 1] = sums[each, 2] = sums[each, 3] = 0
+        for asset in range(assets):
+            x, y, own = ranks[0, asset], ranks[1, asset], group[asset]
+            sums[own, 0] += 1
+            sums[own, 1] += x * y
+            sums[own, 2] += x * x
+            sums[own, 3] += y * y
+        for each in range(width - 1):
+            if sums[each, 0] >= _FEWEST_NAMES:
+                out[date, each] = sums[each, 1] / max(np.sqrt(sums[each, 2] * sums[each, 3]), 1.0)
+
+
+@_kernel
+def quantile_share(below: int, through: int, count: int, quantile: int, quantiles: int) -> float:
+    """How much of a name is in one quantile. Whole numbers keep the boundaries exact."""
+    overlap = min(through * quantiles, (quantile + 1) * count) - max(below * quantiles, quantile * count)
+    return max(overlap, 0) / ((through - below) * quantiles)
+
+
+@_kernel
+def _total_by_quantile(
+    below: Places, through: Places, count: Places, returns: Grid, totals: Floats, weights: Floats
+) -> None:
+    quantiles = totals.shape[1]
+    for date in range(len(count)):
+        names = count[date]
+        for asset in range(below.shape[1]):
+            low, high = below[date, asset], through[date, asset]
+            if low >= 0 and np.isfinite(returns[date, asset]):
+                quantile = int(low * quantiles / names)
+                while quantile * names < high * quantiles:
+                    share = quantile_share(low, high, names, quantile, quantiles)
+                    totals[date, quantile] += share * returns[date, asset]
+                    weights[date, quantile] += share
+                    quantile += 1
+
+
+@_kernel
+def _half_wins(ones: Floats, zeros: Floats) -> int:
+    total = lower = not_higher = 0
+    for score in ones:
+        while lower < len(zeros) and zeros[lower] < score:
+            lower += 1
+        not_higher = max(not_higher, lower)
+        while not_higher < len(zeros) and zeros[not_higher] == score:
+            not_higher += 1
+        total += lower + not_higher
+    return total
