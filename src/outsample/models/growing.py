@@ -1,0 +1,190 @@
+"""From an estimator's parameters and data to the kernel's arguments, and back to one grown tree."""
+
+import math
+import threading
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.utils.class_weight import compute_sample_weight
+
+from outsample.errors import InputError
+from outsample.models import nodes
+from outsample.models.binning import BinnedTable, frozen
+from outsample.models.inputs import BinnedEstimator, Floats, both_classes
+from outsample.models.splitting import (
+    BINS,
+    FIELD,
+    FIELD_BITS,
+    MAX_PACKED_WEIGHT,
+    Grown,
+    Limits,
+    Scratch,
+    Targets,
+    grow,
+    pack_samples,
+)
+
+
+@dataclass
+class Grower:
+    """Grows trees on one table and target, from any thread."""
+
+    table: BinnedTable
+    target: NDArray[Any]
+    n_classes: int
+    """Zero for regression."""
+    limits: Limits
+    """With leaf weight and gain as shares of the whole weight."""
+
+    def __post_init__(self) -> None:
+        self._columns, self._local = self.table.columns, threading.local()
+
+    def grow(self, weights: NDArray[Any] | None, seed: int) -> Grown:
+        """A tree on the rows of positive weight. For two classes its values are the share of the second."""
+        if weights is None:
+            weights = np.ones(len(self.table), np.int32)
+        weight = float(weights.sum())
+        limits = self.limits._replace(
+            min_leaf_weight=self.limits.min_leaf_weight * weight, min_gain=self.limits.min_gain * weight
+        )
+        scratch, targets = self._scratch(), None
+        if self._can_pack(weights, weight):
+            n_samples, counts = pack_samples(frozen(weights), frozen(self.target), scratch.samples)
+            increments = _PACKED_INCREMENTS
+        else:
+            rows = np.flatnonzero(weights)
+            n_samples = counts = len(rows)
+            scratch.samples[:n_samples] = rows
+            increments, targets = _ROW_INCREMENTS, self._targets(weights)
+
+        most_nodes = 2 * min(max(1, n_samples // limits.min_leaf_rows), 2 ** min(limits.max_depth, 32))
+        out = Grown(
+            nodes=np.empty(most_nodes, np.int64),
+            values=np.empty((most_nodes, 1 if targets is None else max(1, self.n_classes))),
+            rows=np.empty(most_nodes, np.int64),
+            weights=np.empty(most_nodes),
+            gains=np.empty(most_nodes),
+        )
+        scratch = scratch._replace(increments=increments)
+        n_nodes = grow(self.table.codes, self._columns, n_samples, counts, targets, limits, seed, scratch, out)
+        if self.n_classes == 2:
+            out = out._replace(values=out.values[:, -1:])
+        tree = Grown(*(array[:n_nodes].copy() for array in out))
+        if self.limits.log_gain and self.n_classes:
+            tree.gains[:] /= math.log(2)  # scikit-learn counts entropy in bits.
+        return tree
+
+    def _can_pack(self, weights: NDArray[Any], total: float) -> bool:
+        plain_gini = self.n_classes == 2 and not self.limits.log_gain and not self.limits.min_leaf_weight
+        fits = max(len(weights), total) <= FIELD and weights.max() <= MAX_PACKED_WEIGHT
+        return plain_gini and weights.dtype == np.int32 and fits
+
+    def _scratch(self) -> Scratch:
+        if not hasattr(self._local, "scratch"):
+            n_rows, n_features = self.table.shape
+            # The kernel reads a little ahead in samples and features; zeros there keep its addresses in the table.
+            self._local.scratch = Scratch(
+                samples=np.zeros(n_rows + 64, np.uint32),
+                spare=np.empty(n_rows, np.uint32),
+                increments=_ROW_INCREMENTS,
+                counts=np.empty(n_features * BINS, np.int64),
+                features=np.zeros((3, n_features + 8), np.int64),
+                cuts=np.empty((2, 2 * BINS * self.limits.features_per_split), np.int64),
+                pending=np.empty((min(self.limits.max_depth, n_rows) + 2, 5), np.int64),
+            )
+        return self._local.scratch
+
+    def _targets(self, weights: NDArray[Any]) -> Targets:
+        if not hasattr(self._local, "targets"):
+            n_rows, n_features = self.table.shape
+            self._local.targets = Targets(
+                weight=np.empty(n_rows),
+                output=frozen(self.target if self.n_classes else np.zeros(n_rows, np.int32)),
+                amount=frozen(np.ones(n_rows) if self.n_classes else self.target),
+                sums=np.zeros((2 + n_features * BINS, 1 + max(1, self.n_classes))),
+            )
+        self._local.targets.weight[:] = weights
+        return self._local.targets
+
+
+def _packed_increments() -> NDArray[np.int64]:
+    weight, label = np.divmod(np.arange(1 << (32 - FIELD_BITS)), 2)
+    adding = 1 | weight << FIELD_BITS | weight * label << 2 * FIELD_BITS
+    return np.stack([adding, -adding])
+
+
+_PACKED_INCREMENTS = _packed_increments()
+_ROW_INCREMENTS = np.sign(_PACKED_INCREMENTS)
+
+
+def gain_by_feature(tree: Grown, n_features: int) -> Floats:
+    return np.bincount(nodes.features(tree.nodes), tree.gains, n_features)
+
+
+class GrownEstimator(BinnedEstimator):
+    """What the single tree and the forest share: scikit-learn's limits on growth, and means over leaves."""
+
+    _criteria: ClassVar[dict[str, bool]]
+    """Each name, and whether its gain is logarithmic."""
+    trees_: nodes.Trees
+
+    def _grower(self, table: BinnedTable, y: ArrayLike, features_per_split: int) -> Grower:
+        if table.shape[1] > nodes.MAX_FEATURES:
+            raise InputError(f"X has {table.shape[1]:,} features; trees take at most {nodes.MAX_FEATURES:,}.")
+        target = self._target(y, table.codes)
+        log_gain = self._criteria[self._choice("criterion", self._criteria)]
+        n_classes = len(self.classes_) if is_classifier(self) else 0
+        if log_gain and not n_classes and (target.min() < 0 or not target.any()):
+            raise InputError("The poisson criterion needs y to be zero or more, and not all zero. Use squared_error.")
+        min_leaf_rows = self._rows("min_samples_leaf", 1, len(table))
+        limits = Limits(
+            max_depth=len(table) if self.max_depth is None else self._whole("max_depth"),
+            min_split_rows=max(self._rows("min_samples_split", 2, len(table)), 2 * min_leaf_rows),
+            min_leaf_rows=min_leaf_rows,
+            min_leaf_weight=self._number("min_weight_fraction_leaf", 0.5),
+            min_gain=self._number("min_impurity_decrease") * (math.log(2) if log_gain and n_classes else 1),
+            features_per_split=features_per_split,
+            log_gain=log_gain,
+        )
+        return Grower(table, target, n_classes, limits)
+
+    def _rows(self, name: str, least: int, n_rows: int) -> int:
+        """A parameter that is a count of rows or a share of them."""
+        if isinstance(getattr(self, name), Integral):
+            return self._whole(name, least)
+        return math.ceil(self._number(name, 1, positive=True) * n_rows)
+
+    def _with_class_weights(self, weights: Floats | None, y: ArrayLike, class_weight: Any) -> Floats | None:
+        if class_weight is None:
+            return weights
+        by_class = compute_sample_weight(class_weight, np.ravel(y))
+        return by_class if weights is None else weights * by_class
+
+    def _means(self, X: Any) -> Floats:
+        codes = self._codes(X)
+        return self.trees_.total(codes, getattr(self, "n_jobs", None)) / len(self.trees_)
+
+
+class GrownClassifier(ClassifierMixin, GrownEstimator):
+    _criteria: ClassVar = {"gini": False, "entropy": True, "log_loss": True}
+
+    def predict_proba(self, X: Any) -> Floats:
+        return both_classes(self._means(X), len(self.classes_))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+class GrownRegressor(RegressorMixin, GrownEstimator):
+    _criteria: ClassVar = {"squared_error": False, "poisson": True}
+
+    def predict(self, X: Any) -> Floats:
+        return self._means(X)[:, 0]

@@ -1,0 +1,119 @@
+"""Fitted trees as plain arrays, and prediction from them.
+
+A node is one 64-bit word: a row goes to `child + 1` if `(code + missing_left) % 256 > limit`, else to `child`. Adding
+one wraps the missing code round to zero, so missing values need no test of their own. A leaf is its own child.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.models.binning import MISSING, frozen
+from outsample.models.machine import kernel, pointer
+from outsample.models.threads import in_threads
+
+MISSING_LEFT_SHIFT, FEATURE_SHIFT, CHILD_SHIFT = 8, 9, 32
+MAX_FEATURES = 1 << (CHILD_SHIFT - FEATURE_SHIFT)
+LEAF = MISSING
+"""The low bits of a leaf: a limit that no code passes."""
+_BLOCK_ROWS, _TASK_ROWS = 256, 8192
+
+Nodes = NDArray[np.int64]
+
+
+def children(nodes: Nodes) -> Nodes:
+    """Each node's left child; the right one follows it."""
+    return nodes >> CHILD_SHIFT
+
+
+def features(nodes: Nodes) -> Nodes:
+    return nodes >> FEATURE_SHIFT & (MAX_FEATURES - 1)
+
+
+def missing_left(nodes: Nodes) -> Nodes:
+    return nodes >> MISSING_LEFT_SHIFT & 1
+
+
+def cuts(nodes: Nodes) -> Nodes:
+    """The highest code that goes left."""
+    return (nodes & MISSING) - missing_left(nodes)
+
+
+def is_leaf(nodes: Nodes) -> NDArray[np.bool_]:
+    return children(nodes) == np.arange(len(nodes))
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees laid end to end. A node's child is counted from the start of its own tree."""
+
+    nodes: Nodes
+    values: NDArray[np.float64]
+    """Nodes by outputs."""
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def join(cls, nodes: Sequence[Nodes], values: Sequence[NDArray[np.float64]]) -> Self:
+        return cls(np.concatenate(nodes), np.concatenate(values), np.cumsum([0, *map(len, nodes[:-1])], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator["Trees"]:
+        for start, end in pairwise([*self.starts, len(self.nodes)]):
+            yield Trees(self.nodes[start:end], self.values[start:end], self.starts[:1])
+
+    def total(self, codes: NDArray[np.uint8], n_jobs: int | None = None) -> NDArray[np.float64]:
+        """For each row, the sum over trees of its leaf's values."""
+        sums = np.zeros((len(codes), self.values.shape[1]))
+        arrays = frozen(self.nodes), frozen(self.values), frozen(self.starts)
+
+        def add(start: int) -> None:
+            rows = slice(start, start + _TASK_ROWS)
+            _add_leaves(frozen(codes[rows]), *arrays, np.empty(_BLOCK_ROWS, np.uint32), sums[rows])
+
+        in_threads(add, range(0, len(codes), _TASK_ROWS), n_jobs)
+        return sums
+
+
+def leaves_of(nodes: Nodes, codes: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """The leaf of one tree that each row reaches."""
+    numbered = Trees.join([nodes], [np.arange(len(nodes), dtype=np.float64)[:, None]])
+    return numbered.total(codes)[:, 0].astype(np.intp)
+
+
+@kernel
+def _add_leaves(
+    codes: NDArray[np.uint8],
+    nodes: Nodes,
+    values: NDArray[np.float64],
+    starts: NDArray[np.int64],
+    scratch: NDArray[np.uint32],
+    sums: NDArray[np.float64],
+) -> None:
+    n_rows, n_features = codes.shape
+    width, at = values.shape[1], pointer(scratch, 0)
+    for t in range(len(starts)):
+        tree, leaf_values = pointer(nodes, starts[t]), pointer(values, starts[t] * width)
+        for first in range(0, n_rows, _BLOCK_ROWS):
+            n = _BLOCK_ROWS if first + _BLOCK_ROWS < n_rows else n_rows - first
+            block, out = pointer(codes, first * n_features), pointer(sums, first * width)
+            for i in range(n):
+                at[i] = 0
+            # A block descends a level at a time: the rows' loads overlap and there is no branch to mispredict.
+            before, after = -1, 0
+            while after > before:
+                before, after = after, 0
+                for i in range(n):
+                    node = tree[np.int64(at[i])]
+                    code = np.int64(block[i * n_features + (node >> FEATURE_SHIFT & (MAX_FEATURES - 1))])
+                    goes_right = (code + (node >> MISSING_LEFT_SHIFT & 1)) & MISSING > node & MISSING
+                    at[i] = reached = (node >> CHILD_SHIFT) + goes_right
+                    after += reached
+            for k in range(width):
+                for i in range(n):
+                    out[i * width + k] += leaf_values[np.int64(at[i]) * width + k]

@@ -1,0 +1,391 @@
+"""The kernel that grows one tree on binned features.
+
+Every node fills a 256-bin histogram for each feature drawn, lists the occupied bins, scores a cut after each, and
+partitions its rows. There are two ways to count:
+
+- Packed, for two classes with whole weights and Gini: a sample is one 32-bit word (row, weight, label) and a bin one
+  64-bit word (rows, weight, weight of the second class), so a histogram update is one integer add.
+- General, for all else: the same words count rows only, and a second plane of floats holds weights and target sums.
+
+The steps stay in this file because numba's cache notices changes only in the file of the kernel itself.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.models.binning import MISSING
+from outsample.models.machine import Pointer, float_bits, kernel, lowest_bit, nonzero_bits, pointer, prefetch, step
+from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT
+
+BINS = MISSING + 1
+FIELD_BITS = 21
+FIELD = (1 << FIELD_BITS) - 1
+"""The most rows, and the most total weight, that packed counting can hold."""
+MAX_PACKED_WEIGHT = (1 << (31 - FIELD_BITS)) - 1
+
+
+class Limits(NamedTuple):
+    max_depth: int
+    min_split_rows: int
+    min_leaf_rows: int
+    min_leaf_weight: float
+    min_gain: float
+    features_per_split: int
+    log_gain: bool
+    """Entropy or Poisson deviance, which share a formula, rather than Gini or squared error, which share another."""
+
+
+class Targets(NamedTuple):
+    """For general counting: row i adds `weight[i] * amount[i]` to output `output[i]`."""
+
+    weight: NDArray[np.float64]
+    output: NDArray[np.int32]
+    amount: NDArray[np.float64]
+    sums: NDArray[np.float64]
+    """Scratch: histograms, by bin, of the weight and then each output. Two rows more serve as running totals."""
+
+
+class Scratch(NamedTuple):
+    samples: NDArray[np.uint32]
+    spare: NDArray[np.uint32]
+    increments: NDArray[np.int64]
+    """What a sample adds to a bin, by its high bits; a second row holds the negatives."""
+    counts: NDArray[np.int64]
+    features: NDArray[np.int64]
+    """Three rows: the order of drawing, the feature in each histogram slot, and each feature's slot."""
+    cuts: NDArray[np.int64]
+    """Two rows: each candidate as (slot, missing left, bin), and the counts to its left."""
+    pending: NDArray[np.int64]
+    """Rows of (node, start, end, depth, counts)."""
+
+
+class Grown(NamedTuple):
+    """By node. Children come after their parent."""
+
+    nodes: NDArray[np.int64]
+    values: NDArray[np.float64]
+    rows: NDArray[np.int64]
+    weights: NDArray[np.float64]
+    gains: NDArray[np.float64]
+    """The fall in impurity times weight."""
+
+
+@step
+def _random(state: int) -> tuple[int, int]:
+    """SplitMix64: the next state and 64 random bits."""
+    state += 0x9E3779B97F4A7C15 - (1 << 64)
+    bits = np.uint64(state)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state, np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+
+
+@kernel
+def draw_rows(seed: int, n_draws: int, times_drawn: NDArray[np.int32]) -> None:
+    """Add a bootstrap sample to `times_drawn`."""
+    times, n_rows = pointer(times_drawn, 0), len(times_drawn)
+    for _ in range(n_draws):
+        seed, bits = _random(seed)
+        times[((bits & 0xFFFFFFFF) * n_rows) >> 32] += 1
+
+
+@kernel
+def pack_samples(weights: NDArray[np.int32], labels: NDArray[np.int32], out: NDArray[np.uint32]) -> tuple[int, int]:
+    """Write a word for each row of some weight; return their number and their counts."""
+    weight_of, label_of, samples = pointer(weights, 0), pointer(labels, 0), pointer(out, 0)
+    n_samples = total = second = 0
+    for row in range(len(weights)):
+        weight, label = weight_of[row], label_of[row]
+        samples[n_samples] = (weight << 1 | label) << FIELD_BITS | row
+        n_samples += weight > 0
+        total += weight
+        second += weight * label
+    return n_samples, n_samples | total << FIELD_BITS | second << 2 * FIELD_BITS
+
+
+@step
+def _count(
+    samples: Pointer, n: int, source: Any, increments: Pointer, features: Pointer, n_features: int, counts: Pointer
+) -> None:
+    """Add n samples to the histograms of consecutive slots, five features to a pass."""
+    codes, row_step, feature_step, row_mask = source
+    while n_features > 0:
+        a = pointer(codes, features[0] * feature_step)
+        b = pointer(codes, features[1] * feature_step)
+        c = pointer(codes, features[2] * feature_step)
+        d = pointer(codes, features[3] * feature_step)
+        e = pointer(codes, features[4] * feature_step)
+        for i in range(n):
+            word = np.int64(samples[i])
+            at, increment = (word & row_mask) * row_step, increments[word >> FIELD_BITS]
+            if row_step > 1:
+                prefetch(pointer(a, (samples[i + 16] & row_mask) * row_step))
+            counts[np.int64(a[at])] += increment
+            if n_features > 1:
+                counts[np.int64(b[at]) + BINS] += increment
+                if n_features > 2:
+                    counts[np.int64(c[at]) + 2 * BINS] += increment
+                    if n_features > 3:
+                        counts[np.int64(d[at]) + 3 * BINS] += increment
+                        if n_features > 4:
+                            counts[np.int64(e[at]) + 4 * BINS] += increment
+        features, counts, n_features = pointer(features, 5), pointer(counts, 5 * BINS), n_features - 5
+
+
+@step
+def _sum(
+    samples: Pointer, n: int, source: Any, targets: Targets, features: Pointer, first: int, last: int, sign: float
+) -> None:
+    """Start the float histograms of slots first..last from n samples, or with a negative sign take these out."""
+    codes, row_step, feature_step, _ = source
+    width = targets.sums.shape[1]
+    sums = pointer(targets.sums, 2 * width)
+    # Empty bins are never read, so a small node need clear only those it fills.
+    clear_all = n >= BINS // 2
+    if sign > 0 and clear_all:
+        for i in range(first * BINS * width, last * BINS * width):
+            sums[i] = 0.0
+    elif sign > 0:
+        for slot in range(first, last):
+            for i in range(n):
+                code = np.int64(codes[np.int64(samples[i]) * row_step + features[slot] * feature_step])
+                for k in range(width):
+                    sums[(slot * BINS + code) * width + k] = 0.0
+    for i in range(n):
+        row = samples[i]
+        weight, output = sign * targets.weight[row], 1 + targets.output[row]
+        amount, row_codes = weight * targets.amount[row], pointer(codes, np.int64(row) * row_step)
+        for slot in range(first, last):
+            cell = pointer(sums, (slot * BINS + np.int64(row_codes[features[slot] * feature_step])) * width)
+            cell[0] += weight
+            cell[output] += amount
+
+
+@step
+def _list_cuts(counts: Pointer, slot: int, cuts: Pointer, lefts: Pointer, n_cuts: int) -> int:
+    """Append a cut after each occupied bin; if values are missing, again with those on the left."""
+    counts = pointer(counts, slot * BINS)
+    for missing_left in range(1 + (counts[MISSING] != 0)):
+        left, tag = missing_left * counts[MISSING], (slot * 2 + missing_left) * BINS
+        for first in range(0, BINS, 64):
+            occupied = nonzero_bits(pointer(counts, first))
+            while occupied:
+                code = first + lowest_bit(occupied)
+                occupied &= occupied - 1
+                left += counts[code]
+                cuts[n_cuts], lefts[n_cuts] = tag + code, left
+                n_cuts += 1
+        # The missing bin is last, and no cut follows it.
+        n_cuts -= counts[MISSING] != 0
+    return n_cuts
+
+
+@step
+def _best_packed(lefts: Pointer, n_cuts: int, total: int, min_leaf_rows: int) -> tuple[int, float]:
+    """The best cut by Gini, or -1, and its gain. Branch-free, so that it runs on vectors."""
+    weight, second = total >> FIELD_BITS & FIELD, total >> 2 * FIELD_BITS
+    whole, share = np.float32(weight), np.float32(second / weight)
+    most_rows, best = (total & FIELD) - min_leaf_rows, -1
+    for i in range(n_cuts):
+        left = lefts[i]
+        left_weight = np.float32(np.int32(left >> FIELD_BITS & FIELD))
+        excess = np.float32(np.int32(left >> 2 * FIELD_BITS)) - share * left_weight
+        # With the index in the low bits, one maximum finds both the gain and the first cut to have it.
+        key = float_bits(excess * excess / (left_weight * (whole - left_weight))) << 32 | (0xFFFFFFFF - i)
+        key = key if (left & FIELD >= min_leaf_rows) & (left & FIELD <= most_rows) else -1
+        best = key if key > best else best
+    if best < 0:
+        return -1, 0.0
+    best = 0xFFFFFFFF - (best & 0xFFFFFFFF)
+    on_left = lefts[best] >> FIELD_BITS & FIELD
+    surplus = (lefts[best] >> 2 * FIELD_BITS) - second / weight * on_left
+    return best, 2 * surplus * surplus * weight / (on_left * (weight - on_left))
+
+
+@step
+def _best_general(
+    cuts: Pointer, lefts: Pointer, n_cuts: int, n: int, targets: Targets, limits: Limits
+) -> tuple[int, float]:
+    """The best cut, or -1, and its gain."""
+    width = targets.sums.shape[1]
+    total, left, sums = pointer(targets.sums, 0), pointer(targets.sums, width), pointer(targets.sums, 2 * width)
+    best, best_gain, tag, weight, per_weight = -1, -1.0, -1, total[0], 1 / total[0]
+    for i in range(n_cuts):
+        histogram = pointer(sums, cuts[i] // (2 * BINS) * BINS * width)
+        if cuts[i] // BINS != tag:
+            tag = cuts[i] // BINS
+            for k in range(width):
+                left[k] = histogram[MISSING * width + k] if tag & 1 else 0.0
+        for k in range(width):
+            left[k] += histogram[cuts[i] % BINS * width + k]
+        left_weight, right_weight = left[0], weight - left[0]
+        lighter = left_weight if left_weight < right_weight else right_weight
+        if lefts[i] < limits.min_leaf_rows or n - lefts[i] < limits.min_leaf_rows:
+            continue
+        if lighter < limits.min_leaf_weight or lighter <= 0:
+            continue
+        gain = 0.0
+        for k in range(1, width):
+            mean, right = total[k] * per_weight, total[k] - left[k]
+            if not limits.log_gain:
+                gain += (left[k] - mean * left_weight) ** 2 * weight / (left_weight * right_weight)
+            elif width == 2 and (left[k] <= 1e-12 * total[k] or right <= 1e-12 * total[k]):
+                gain = -1.0  # A Poisson mean of zero would make any later count infinitely surprising.
+            elif mean > 0:
+                gain += left[k] * np.log(left[k] / (mean * left_weight)) if left[k] > 0 else 0.0
+                gain += right * np.log(right / (mean * right_weight)) if right > 0 else 0.0
+        # Rounding must not decide between two features that part the rows alike.
+        if gain > best_gain + 1e-10 * abs(best_gain):
+            best, best_gain = i, gain
+    return best, best_gain if best_gain > 0 else 0.0
+
+
+@step
+def _total(samples: Pointer, n: int, targets: Targets, values: Pointer) -> tuple[float, bool]:
+    """Keep a node's totals and write its means; return its weight and whether all its targets are the same."""
+    width, total = targets.sums.shape[1], pointer(targets.sums, 0)
+    for k in range(width):
+        total[k] = 0.0
+    weight, pure, output, amount = 0.0, True, targets.output[samples[0]], targets.amount[samples[0]]
+    for i in range(n):
+        row = samples[i]
+        weight += targets.weight[row]
+        total[1 + targets.output[row]] += targets.weight[row] * targets.amount[row]
+        pure &= (targets.output[row] == output) & (targets.amount[row] == amount)
+    total[0] = weight
+    for k in range(1, width):
+        values[k - 1] = total[k] / weight
+    return weight, pure
+
+
+@step
+def _partition(
+    samples: Pointer, n: int, source: Any, feature: int, cut: int, missing_left: int, spare: Pointer
+) -> None:
+    """Move the left samples to the front, without a branch and keeping their order, which the cache rewards."""
+    codes, row_step, feature_step, row_mask = source
+    column, n_left = pointer(codes, feature * feature_step), 0
+    for i in range(n):
+        word = samples[i]
+        samples[n_left], spare[i - n_left] = word, word
+        n_left += (np.int64(column[(word & row_mask) * row_step]) + missing_left) & MISSING <= cut + missing_left
+    for i in range(n - n_left):
+        samples[n_left + i] = spare[i]
+
+
+@kernel
+def grow(
+    by_row: NDArray[np.uint8],
+    by_column: NDArray[np.uint8],
+    n_samples: int,
+    root_counts: int,
+    targets: Targets | None,
+    limits: Limits,
+    seed: int,
+    scratch: Scratch,
+    out: Grown,
+) -> int:
+    """Grow a tree on the first `n_samples` of `scratch.samples`, packed if `targets` is None; return its node count."""
+    n_rows, n_features = by_row.shape
+    order, held = pointer(scratch.features, 0), pointer(scratch.features, scratch.features.shape[1])
+    slot_of = pointer(held, scratch.features.shape[1])
+    cuts, lefts = pointer(scratch.cuts, 0), pointer(scratch.cuts, scratch.cuts.shape[1])
+    adding, removing = pointer(scratch.increments, 0), pointer(scratch.increments, scratch.increments.shape[1])
+    counts, pending = pointer(scratch.counts, 0), pointer(scratch.pending, 0)
+    row_mask = FIELD if targets is None else 0xFFFFFFFF
+    for feature in range(n_features):
+        order[feature] = feature
+    pending[0], pending[1], pending[2], pending[3], pending[4] = 0, 0, n_samples, 0, root_counts
+    n_pending, n_nodes, n_held, inherits = np.int64(1), 1, np.int64(0), False
+
+    while n_pending:
+        n_pending -= 1
+        top = pointer(pending, 5 * n_pending)
+        node, start, end, depth, total = top[0], top[1], top[2], top[3], top[4]
+        samples, n = pointer(scratch.samples, start), end - start
+        n_held, inherits = n_held * inherits, False
+        if targets is None:
+            weight, second = float(total >> FIELD_BITS & FIELD), total >> 2 * FIELD_BITS
+            pointer(out.values, 0)[node], pure = second / weight, (second == 0) | (second == weight)
+        if targets is not None:
+            weight, pure = _total(samples, n, targets, pointer(out.values, node * out.values.shape[1]))
+        out.nodes[node], out.rows[node], out.weights[node], out.gains[node] = LEAF | node << CHILD_SHIFT, n, weight, 0.0
+        if pure or depth >= limits.max_depth or n < limits.min_split_rows:
+            continue
+
+        # While a node has a row in most cache lines of a column, columns are the less to read; later, rows are.
+        if n * COLUMN_DENSITY > n_rows:
+            source = pointer(by_column, 0), np.int64(1), n_rows, row_mask
+        else:
+            source = pointer(by_row, 0), n_features, np.int64(1), row_mask
+
+        # As in scikit-learn, the draw goes on past its size only while every feature drawn is constant.
+        n_drawn, n_cuts, wanted = 0, np.int64(0), limits.features_per_split
+        while n_drawn < n_features:
+            first_new = n_held
+            for i in range(n_drawn, wanted):
+                seed, bits = _random(seed)
+                other = i + ((bits & 0xFFFFFFFF) * (n_features - i) >> 32)
+                feature = order[other]
+                order[other], order[i] = order[i], feature
+                if slot_of[feature] >= n_held or held[slot_of[feature]] != feature:
+                    held[n_held], slot_of[feature] = feature, n_held
+                    n_held += 1
+            for i in range(first_new * BINS, n_held * BINS):
+                counts[i] = 0
+            fresh = pointer(counts, first_new * BINS)
+            _count(samples, n, source, adding, pointer(held, first_new), n_held - first_new, fresh)
+            if targets is not None:
+                _sum(samples, n, source, targets, held, first_new, n_held, 1.0)
+            for i in range(n_drawn, wanted):
+                n_cuts = _list_cuts(counts, slot_of[order[i]], cuts, lefts, n_cuts)
+                n_cuts -= n_cuts > 0 and lefts[n_cuts - 1] == total
+            n_drawn, wanted = n_features if n_cuts else wanted, wanted + 1
+
+        if targets is None:
+            best, gain = _best_packed(lefts, n_cuts, total, limits.min_leaf_rows)
+        if targets is not None:
+            best, gain = _best_general(cuts, lefts, n_cuts, n, targets, limits)
+        if best < 0 or gain < limits.min_gain:
+            continue
+
+        slot, missing_left, cut, left = cuts[best] // (2 * BINS), cuts[best] // BINS & 1, cuts[best] % BINS, lefts[best]
+        histogram, n_left, following = pointer(counts, slot * BINS), left & row_mask, cut + 1
+        while following < MISSING and histogram[following] == 0:
+            following += 1
+        cut = (cut + following - 1) // 2 if following < MISSING else MISSING - 1
+        left_is_larger = 2 * n_left > n
+        if histogram[MISSING] == 0:
+            missing_left = np.int64(left_is_larger)
+        split = (cut + missing_left) | missing_left << MISSING_LEFT_SHIFT | held[slot] << FEATURE_SHIFT
+        out.nodes[node], out.gains[node] = split | n_nodes << CHILD_SHIFT, gain
+
+        n_smaller = n - n_left if left_is_larger else n_left
+        goes_on = depth + 1 < limits.max_depth and n - n_smaller >= limits.min_split_rows
+        if goes_on or targets is not None:
+            _partition(samples, n, source, held[slot], cut, missing_left, pointer(scratch.spare, 0))
+        # The larger child comes next. Noisy data gives lopsided splits, and then taking the few rows that leave out of
+        # the histograms in hand costs less than refilling those that will be drawn again.
+        inherits = (
+            goes_on
+            and n > INHERIT_ROWS
+            and n_smaller * n_features < INHERIT * (n - n_smaller) * limits.features_per_split
+        )
+        if inherits:
+            leaving = pointer(samples, n_left * left_is_larger)
+            _count(leaving, n_smaller, source, removing, held, n_held, counts)
+            if targets is not None:
+                _sum(leaving, n_smaller, source, targets, held, np.int64(0), n_held, -1.0)
+        top = pointer(pending, 5 * (n_pending + left_is_larger))
+        top[0], top[1], top[2], top[3], top[4] = n_nodes, start, start + n_left, depth + 1, left
+        top = pointer(pending, 5 * (n_pending + 1 - left_is_larger))
+        top[0], top[1], top[2], top[3], top[4] = n_nodes + 1, start + n_left, end, depth + 1, total - left
+        n_pending, n_nodes = n_pending + 2, n_nodes + 2
+    return n_nodes
+
+
+COLUMN_DENSITY = 32
+INHERIT_ROWS = 256
+INHERIT = 0.7
