@@ -1,6 +1,5 @@
 """Spreads a program over blocks of dates and threads, and gathers the rows asked for in memory or in a file."""
 
-import os
 import shutil
 import tempfile
 import threading
@@ -8,12 +7,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import njit
+from joblib import cpu_count
 from numpy.typing import NDArray
 
 from outsample.data.panel import Mask, Panel
 from outsample.errors import InputError
-from outsample.features.program import Grids, Program, Worker
+from outsample.features.compiled import kernel
+from outsample.features.program import Grids, Program, Worker, padded
 from outsample.home import home
 
 Matrix = NDArray[np.float32]
@@ -22,30 +22,26 @@ MAX_IN_MEMORY_BYTES = 4 * 10**9
 """A larger matrix goes to a temporary file."""
 
 _BLOCK_DATES = 256
-_TILE_ASSETS = 64
+_TILE_ASSETS = 128
 _WIDE_TILE_CELLS = 2**16
 _THREADS_BYTES = 3 * 10**9
+"""Fewer threads run if their buffers would together take more."""
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _write_rows(results: Matrix, places: NDArray[np.int64], out: Matrix) -> None:
     for cell in range(len(places)):
         if places[cell] >= 0:
-            row = np.uint64(places[cell])
             for feature in range(len(results)):
-                value = results[feature, cell]
-                # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
-                out[row, feature] = value + np.float32(0) if np.isfinite(value) else np.float32(np.nan)
+                out[np.uint64(places[cell]), feature] = results[feature, cell]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _write_columns(results: Matrix, places: NDArray[np.int64], out: Matrix) -> None:
     for feature in range(len(results)):
         for cell in range(len(places)):
             if places[cell] >= 0:
-                value = results[feature, cell]
-                row = np.uint64(places[cell])
-                out[feature, row] = value + np.float32(0) if np.isfinite(value) else np.float32(np.nan)
+                out[feature, np.uint64(places[cell])] = results[feature, cell]
 
 
 class Blocks:
@@ -53,7 +49,7 @@ class Blocks:
 
     def __init__(self, program: Program, grids: Grids, panel: Panel, rows: Mask, jobs: int | None) -> None:
         self._program, self._grids, self._panel, self._rows = program, grids, panel, rows
-        self._jobs = jobs if jobs and jobs > 0 else os.cpu_count() or 1
+        self._jobs = jobs if jobs and jobs > 0 else cpu_count()
         self._first_row = np.concatenate([[0], np.cumsum(np.count_nonzero(rows, axis=1))])
         self._shape = int(self._first_row[-1]), len(program.outputs)
         wanted = np.flatnonzero(np.diff(self._first_row))
@@ -129,4 +125,6 @@ class Blocks:
         assets = np.flatnonzero(needed)
         for first in range(0, len(assets), self._width):
             tile = assets[first : first + self._width]
-            write(worker.run(start, tile), places[:, tile].ravel(), out)
+            tile_places = np.full((len(rows), padded(len(tile))), -1)
+            tile_places[:, : len(tile)] = places.take(tile, axis=1)
+            write(worker.run(start, tile), tile_places.ravel(), out)

@@ -1,11 +1,8 @@
 """Kernels that work cell by cell on flat arrays, writing to the last one. A missing input gives a missing result."""
 
 import numpy as np
-from numba import njit
 
-from outsample.features.cross_section import Floats
-
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+from outsample.features.compiled import Floats, kernel
 
 
 def constant(value: float, out: Floats) -> None:
@@ -39,14 +36,14 @@ def single_precision(x: Floats, out: Floats) -> None:
     out[:] = x.astype(np.float32)
 
 
-@_kernel
+@kernel
 def divide(x: Floats, y: Floats, out: Floats) -> None:
     for at in range(len(out)):
         ratio = x[at] / y[at]
         out[at] = ratio if np.isfinite(ratio) else np.nan
 
 
-@_kernel
+@kernel
 def share(part: Floats, whole: Floats, out: Floats) -> None:
     """`part / whole`, and 0 where the whole is 0."""
     for at in range(len(out)):
@@ -54,27 +51,27 @@ def share(part: Floats, whole: Floats, out: Floats) -> None:
 
 
 # NumPy picks among several routines for the next three by an array's place in memory, which can change the last bit.
-@_kernel
+@kernel
 def log(x: Floats, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = np.log(x[at]) if x[at] > 0 else np.nan
 
 
-@_kernel
+@kernel
 def exp(x: Floats, out: Floats) -> None:
     for at in range(len(out)):
         value = np.exp(x[at])
         out[at] = value if np.isfinite(value) else np.nan
 
 
-@_kernel
+@kernel
 def power(x: Floats, y: Floats, out: Floats) -> None:
     for at in range(len(out)):
         value = x[at] ** y[at]
         out[at] = value if np.isfinite(value) and not np.isnan(x[at] + y[at]) else np.nan
 
 
-@_kernel
+@kernel
 def keep(x: Floats, other: Floats, out: Floats) -> None:
     """`x` where `other` is not missing."""
     for at in range(len(out)):

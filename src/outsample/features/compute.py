@@ -1,10 +1,12 @@
 """Computing features: as a matrix for the models, or as a frame for people."""
 
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
+import polars as pl
 
 from outsample.data.panel import Mask, Panel
+from outsample.data.prices import read_prices
 from outsample.errors import unknown_name
 from outsample.features.blocks import Blocks, Matrix
 from outsample.features.expressions import Expressions
@@ -14,9 +16,6 @@ from outsample.features.graph import Kind, grid
 from outsample.features.operators import scaled
 from outsample.features.program import Program
 from outsample.features.sets import Feature, Listed, resolve
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Scale = Literal["none", "zscore", "rank"]
 
@@ -35,26 +34,19 @@ def feature_matrix(
 
 
 def compute_features(
-    prices: Any, features: Listed, *, members: Any = None, scale: Scale = "none", jobs: int | None = None
-) -> "pl.DataFrame":
+    prices: Any, features: Listed, *, scale: Scale = "none", jobs: int | None = None, **reading: Any
+) -> pl.DataFrame:
     """A frame of `date`, `ticker` and a column for each feature, with a row for each member that has a bar.
 
     Args:
         prices: A panel, or any file or frame that `read_prices` takes.
         features: Names of sets, expressions such as `cs_rank(close / ts_mean(close, 20))`, `name = expression`,
             functions of the panel and their import paths; one, a list, or a mapping from names.
-        members: The membership list, as for `read_prices`.
         scale: `zscore` or `rank` puts each feature on one scale among each date's members.
         jobs: Threads to use; all cores by default.
+        reading: Options of `read_prices`, such as `members`.
     """
-    import polars as pl
-
-    if isinstance(prices, Panel) and members is None:
-        panel = prices
-    else:
-        from outsample.data.prices import read_prices
-
-        panel = read_prices(prices, members=members)
+    panel = prices if isinstance(prices, Panel) and not reading else read_prices(prices, **reading)
     resolved = resolve(features, panel)
     rows = panel.member & panel.has_bar
     columns = _blocks(panel, resolved, rows, scale, jobs).by_column()

@@ -5,24 +5,22 @@ All are `nogil` and can be called from other kernels.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from outsample.features.compiled import Floats, kernel
 
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
 _U = np.uint64
 _DIGITS = 4
 _PLACE = _U(0xFFFFFFFF)
 
 
-@_kernel
+@kernel
 def workspace(length: int) -> NDArray[np.uint64]:
     """Room for `sort_row` and `rank_row` on rows of up to `length` values. One thread may reuse it."""
     return np.empty((3, max(length, _DIGITS * 256)), np.uint64)
 
 
-@_kernel
+@kernel
 def sort_row(values: Floats, work: NDArray[np.uint64]) -> tuple[Floats, NDArray[np.uint64]]:
     """The values present, rising, and where each was. Both are views of `work`.
 
@@ -76,7 +74,7 @@ def sort_row(values: Floats, work: NDArray[np.uint64]) -> tuple[Floats, NDArray[
     return rising[:size], items[:size]
 
 
-@_kernel
+@kernel
 def rank_row(values: Floats, out: Floats, work: NDArray[np.uint64]) -> int:
     """Write ranks from 1, ties sharing their average and NaN where missing; return how many were ranked.
 
@@ -95,7 +93,7 @@ def rank_row(values: Floats, out: Floats, work: NDArray[np.uint64]) -> int:
     return size
 
 
-@_kernel
+@kernel
 def _rank_rows(grid: Floats) -> None:
     work = workspace(grid.shape[1])
     for date in range(len(grid)):
@@ -109,7 +107,7 @@ def rank_rows(grid: NDArray[np.floating]) -> Floats:
     return ranks
 
 
-@_kernel
+@kernel
 def row_moments(values: Floats) -> tuple[float, float]:
     """Mean and sample standard deviation; the deviation is exactly zero if all values are the same, or just one."""
     pivot = np.nan
@@ -127,7 +125,7 @@ def row_moments(values: Floats) -> tuple[float, float]:
     return pivot + total / count, np.sqrt(max(squares - total * total / count, 0.0) / max(count - 1, 1.0))
 
 
-@_kernel
+@kernel
 def zscores(grid: Floats, out: Floats) -> None:
     for date in range(len(grid)):
         mean, deviation = row_moments(grid[date])
@@ -136,7 +134,7 @@ def zscores(grid: Floats, out: Floats) -> None:
             out[date, asset] = (grid[date, asset] - mean) * per_deviation
 
 
-@_kernel
+@kernel
 def moment(grid: Floats, which: int, out: Floats) -> None:
     """Give every asset its date's mean (`which` 0) or standard deviation (1)."""
     for date in range(len(grid)):
@@ -145,7 +143,7 @@ def moment(grid: Floats, which: int, out: Floats) -> None:
             out[date, asset] = deviation if which and np.isfinite(mean) else mean
 
 
-@_kernel
+@kernel
 def rank_shares(grid: Floats, centred: bool, out: Floats) -> None:
     """Rank over count, in (0, 1]; or, if `centred`, spread evenly over (-1, 1)."""
     work = workspace(grid.shape[1])
@@ -156,7 +154,7 @@ def rank_shares(grid: Floats, centred: bool, out: Floats) -> None:
             out[date, asset] = (out[date, asset] - less) / over
 
 
-@_kernel
+@kernel
 def buckets(grid: Floats, number: int, out: Floats) -> None:
     """Which of `number` equal groups each value falls in, from 1. Ties stay together."""
     work = workspace(grid.shape[1])
@@ -166,14 +164,14 @@ def buckets(grid: Floats, number: int, out: Floats) -> None:
             out[date, asset] = np.floor((out[date, asset] - 0.5) * number / count) + 1
 
 
-@_kernel
+@kernel
 def _quantile(rising: Floats, share: float) -> float:
     place = share * (len(rising) - 1)
     below = int(place)
     return rising[below] + (place - below) * (rising[min(below + 1, len(rising) - 1)] - rising[below])
 
 
-@_kernel
+@kernel
 def winsorised(grid: Floats, tail: float, out: Floats) -> None:
     work = workspace(grid.shape[1])
     for date in range(len(grid)):
@@ -184,7 +182,7 @@ def winsorised(grid: Floats, tail: float, out: Floats) -> None:
             out[date, asset] = low if value < low else high if value > high else value
 
 
-@_kernel
+@kernel
 def neutralised(grid: Floats, groups: Floats, out: Floats) -> None:
     """Each value less the mean of its group. `groups` must be missing wherever `grid` is."""
     work = workspace(grid.shape[1])
@@ -203,7 +201,7 @@ def neutralised(grid: Floats, groups: Floats, out: Floats) -> None:
                 first = at + 1
 
 
-@_kernel
+@kernel
 def unless_market_wide(scaled: Floats, raw: Floats, members: Floats, out: Floats) -> None:
     """`scaled`, except on dates when most members have a value and all have the same: scaling would erase it.
 

@@ -14,12 +14,14 @@ from outsample.data.panel import Panel
 from outsample.errors import InputError, unknown_name
 from outsample.features import cells, operators
 from outsample.features.fields import FIELDS, why_absent
-from outsample.features.graph import Node, constant, grid, step
+from outsample.features.graph import Node, constant, grid, in_order, step
 from outsample.features.operators import SETTINGS, Function
 
 MAX_CHARACTERS = 4000
 MAX_DEPTH = 100
 MAX_REACH_BARS = 20_000
+MAX_STEPS = 100_000
+"""For all the expressions of a study together. Alpha158 has about a thousand."""
 
 _SHOWN_CHARACTERS = 50
 _ARITHMETIC = {
@@ -55,6 +57,7 @@ class Expressions:
         self._panel = panel
         self._functions = operators.functions(panel)
         self._text = ""
+        self._steps: dict[Node, None] = {}
 
     def read(self, text: str) -> Series:
         self._text = re.sub(r"\s", " ", text).strip()
@@ -73,7 +76,10 @@ class Expressions:
             raise self._fault_at(0, 1, _TOO_DEEP) from None
         except ValueError as error:
             raise self._fault_at(0, 1, f"Cannot read this: {error}.") from None
-        return self._series(tree.body, 1)
+        series = self._series(tree.body, 1)
+        if len(in_order([series.node], self._steps)) > MAX_STEPS:
+            raise self._fault(tree.body, f"With this one the features take over {MAX_STEPS:,} steps. Leave some out.")
+        return series
 
     def _fault_at(self, start: int, stop: int, cause: str) -> InputError:
         first, stop = max(start - _SHOWN_CHARACTERS, 0), min(stop, start + _SHOWN_CHARACTERS)

@@ -1,6 +1,7 @@
 """Features that a user wrote in Python."""
 
 import sys
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,11 @@ def call_function(name: str, function: Callable[[Panel], Any], panel: Panel) -> 
     try:
         result = function(panel)
     except Exception as error:
-        raise InputError(f"Feature {name}: its function raised {type(error).__name__}: {error}") from error
+        place = traceback.extract_tb(error.__traceback__)[:2][-1]
+        raise InputError(
+            f"Feature {name}: its function raised {type(error).__name__}: {error} "
+            f"({place.filename}, line {place.lineno}). It must take the panel as its one argument."
+        ) from error
     try:
         if _is_frame(result, "pandas") or _is_frame(result, "polars"):
             return _from_frame(result, panel)

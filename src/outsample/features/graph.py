@@ -66,9 +66,8 @@ def shift(node: Node, bars: int) -> Node:
     return _node(Kind.SHIFT, None, (node,), (), bars) if bars and node.kernel is not cells.constant else node
 
 
-def in_order(outputs: list[Node]) -> list[Node]:
-    """Every node that `outputs` need, each after its inputs."""
-    ordered: dict[Node, None] = {}
+def in_order(outputs: list[Node], ordered: dict[Node, None]) -> dict[Node, None]:
+    """Add to `ordered` every node that `outputs` need, each after its inputs."""
     pending = outputs[::-1]
     while pending:
         waiting = [each for each in pending[-1].inputs if each not in ordered]
@@ -76,4 +75,4 @@ def in_order(outputs: list[Node]) -> list[Node]:
             pending.extend(waiting[::-1])
         else:
             ordered[pending.pop()] = None
-    return list(ordered)
+    return ordered

@@ -96,7 +96,7 @@ def core(panel: Panel) -> dict[str, str]:
         "momentum_12_7": f"lag(close, {year // 2}) / lag(close, {year}) - 1",
         "same_month_last_year": f"lag(close, {year - month}) / lag(close, {year}) - 1",
         "near_year_high": f"close / ts_max(close, {year})",
-        "trend": f"ts_mean(close, {month}) / ts_mean(close, {year * 4 // 5})",
+        "trend": f"ts_mean(close, {month}) / ts_mean(close, {year * 10 // 12})",
         "volatility": f"ts_std(returns, {short})",
         "max_return": f"ts_max(returns, {short})",
         "skewness": f"ts_skew(returns, {long})",

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from outsample.features.cross_section import Floats
+from outsample.features.compiled import Floats, kernel
 from outsample.features.graph import Kind, Node, in_order
 
 Assets = NDArray[np.intp]
 Grids = Mapping[tuple[str, ...], NDArray[Any]]
+_Call = tuple[Callable[..., object], tuple[Any, ...]]
 
 _CACHE_LINE_BYTES = 64
+_LINE_FLOAT32S = _CACHE_LINE_BYTES // 4
 
 
 def _owner(node: Node) -> Node:
@@ -26,7 +28,7 @@ class Program:
 
     def __init__(self, outputs: list[Node]) -> None:
         self.outputs = outputs
-        self.nodes = in_order(outputs)
+        self.nodes = list(in_order(outputs, {}))
         self.history = dict.fromkeys(self.nodes, 0)
         for node in reversed(self.nodes):
             for each in node.inputs:
@@ -50,31 +52,62 @@ class Program:
 
     def bytes_needed(self, dates: int, assets: int) -> int:
         buffered = sum(self.buffer_history) + len(self.buffer_history) * dates
-        return assets * (8 * buffered + 4 * len(self.outputs) * dates)
+        return padded(assets) * (8 * buffered + 4 * len(self.outputs) * dates)
+
+
+class _Tile:
+    """Where a worker is in the panel."""
+
+    start = 0
+    assets: Assets
+
+    def load(self, source: NDArray[Any], history: int, out: Floats) -> None:
+        """Copy from `source`. Dates outside the panel, columns of padding and infinities are missing."""
+        first, assets = self.start - history, self.assets
+        rows, before = source[max(first, 0) : first + len(out)], max(-first, 0)
+        side_by_side = assets[-1] - assets[0] + 1 == len(assets)
+        out.fill(np.nan)
+        out[before : before + len(rows), : len(assets)] = (
+            rows[:, assets[0] : assets[-1] + 1] if side_by_side else rows.take(assets, axis=1)
+        )
+        out[np.isinf(out)] = np.nan
+
+
+@kernel
+def _store(values: Floats, out: NDArray[np.float32]) -> None:
+    for at in range(len(out)):
+        # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
+        value = np.float32(values[at]) + np.float32(0)
+        out[at] = value if np.isfinite(value) else np.float32(np.nan)
+
+
+def padded(assets: int) -> int:
+    """The width of a tile: whole cache lines, which also leaves few widths to prepare calls for."""
+    return -(-assets // _LINE_FLOAT32S) * _LINE_FLOAT32S
 
 
 class Worker:
     """One thread's buffers, for tiles of `dates` dates and up to `assets` assets."""
 
     def __init__(self, program: Program, grids: Grids, dates: int, assets: int) -> None:
-        self._program, self._grids, self._dates = program, grids, dates
-        self._buffers = [_aligned((history + dates) * assets) for history in program.buffer_history]
+        self._program, self._grids, self._dates, self._tile = program, grids, dates, _Tile()
+        self._buffers = [_aligned((history + dates) * padded(assets)) for history in program.buffer_history]
         # An odd number of cache lines apart, so that reading one cell of every feature does not evict itself.
-        self._results = np.empty((len(program.outputs), 16 * (-(-dates * assets // 16) | 1)), np.float32)
-        self._calls: dict[int, list[tuple[Callable[..., object], tuple[Any, ...]]]] = {}
-        self._start, self._assets = 0, np.empty(0, np.intp)
+        lines = (dates * padded(assets) // _LINE_FLOAT32S) | 1
+        self._results = np.empty((len(program.outputs), lines * _LINE_FLOAT32S), np.float32)
+        self._calls: dict[int, list[_Call]] = {}
 
     def run(self, start: int, assets: Assets) -> NDArray[np.float32]:
-        """Each output's values, date by date, for the tile that opens on `start`. The next run overwrites them."""
-        self._start, self._assets = start, assets
-        if len(assets) not in self._calls:
-            self._calls[len(assets)] = self._bind(len(assets))
+        """A row for each output, holding its padded tile that opens on `start`. The next run overwrites it."""
+        self._tile.start, self._tile.assets, width = start, assets, padded(len(assets))
+        if width not in self._calls:
+            self._calls[width] = self._prepare(width)
         with np.errstate(all="ignore"):
-            for kernel, arguments in self._calls[len(assets)]:
-                kernel(*arguments)
+            for function, arguments in self._calls[width]:
+                function(*arguments)
         return self._results
 
-    def _bind(self, width: int) -> list[tuple[Callable[..., object], tuple[Any, ...]]]:
+    def _prepare(self, width: int) -> list[_Call]:
         program = self._program
 
         def view(node: Node, earlier: int, kind: Kind) -> Floats:
@@ -89,26 +122,16 @@ class Worker:
         results: dict[Node, list[NDArray[np.float32]]] = {}
         for node, result in zip(program.outputs, self._results, strict=True):
             results.setdefault(node, []).append(result[: self._dates * width])
-        calls: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
+        calls: list[_Call] = []
         for node in program.nodes:
             history = program.history[node]
             if node.kind is Kind.GRID:
-                calls.append((self._load, (self._grids[node.settings], history, view(node, history, node.kind))))
+                calls.append((self._tile.load, (self._grids[node.settings], history, view(node, history, node.kind))))
             elif node.kernel is not None:
                 inputs = [view(each, history + node.back, node.kind) for each in node.inputs]
                 calls.append((node.kernel, (*inputs, *node.settings, view(node, history, node.kind))))
-            calls.extend((np.copyto, (result, view(node, 0, Kind.CELLS))) for result in results.get(node, ()))
+            calls.extend((_store, (view(node, 0, Kind.CELLS), result)) for result in results.get(node, ()))
         return calls
-
-    def _load(self, source: NDArray[Any], history: int, out: Floats) -> None:
-        first, assets = self._start - history, self._assets
-        rows = source[max(first, 0) : first + len(out)]
-        before = max(-first, 0)
-        inside = out[before : before + len(rows)]
-        out[:before] = out[before + len(rows) :] = np.nan
-        side_by_side = assets[-1] - assets[0] + 1 == len(assets)
-        inside[:] = rows[:, assets[0] : assets[-1] + 1] if side_by_side else rows[:, assets]
-        inside[np.isinf(inside)] = np.nan
 
 
 def _aligned(size: int) -> Floats:

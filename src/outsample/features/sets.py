@@ -16,8 +16,9 @@ from outsample.features.named_sets import SETS
 
 MAX_FEATURES = 5000
 
-_NAMED = re.compile(r"""\s*(?:"([^"]+)"|'([^']+)'|([\w.]+))\s*=(?!=)(.*)""", re.DOTALL)
-_PIECES = re.compile(r""""[^"]*"|'[^']*'|[(),]""")
+_QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
+_NAMED = re.compile(rf"({_QUOTED}|\w[\w. -]*+)\s*=(?!=)(.*)", re.DOTALL)
+_PIECES = re.compile(rf"{_QUOTED}|[(),]")
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,9 @@ class Feature:
     def spec(self) -> str | None:
         """The text that `resolve` turns into this feature; None for a function that cannot be imported."""
         text = self.definition if isinstance(self.definition, str) else import_path(self.definition)
-        if text is None or (text == self.name and text not in SETS and text.isprintable()):
+        if text is None or text == self.name:
             return text
-        quote = "" if self.name.isidentifier() else "'" if '"' in self.name else '"'
-        return f"{quote}{self.name}{quote} = {text}"
+        return f"{self.name if self.name.isidentifier() else repr(self.name)} = {text}"
 
 
 Listed = str | Feature | Callable[[Panel], Any] | Mapping[str, Any] | Iterable[Any]
@@ -105,7 +105,7 @@ def _unpack(item: Any, name: str | None, panel: Panel) -> Iterator[Feature]:
 
 def _from_text(text: str, name: str | None, panel: Panel) -> Iterator[Feature]:
     if not name and text not in panel.characteristics and (named := _NAMED.fullmatch(text)):
-        name, text = named[1] or named[2] or named[3], named[4].strip()
+        name, text = _unquoted(named[1].strip()), named[2].strip()
     if text in SETS:
         members = SETS[text](panel)
         if not members:
@@ -121,4 +121,8 @@ def _from_text(text: str, name: str | None, panel: Panel) -> Iterator[Feature]:
     elif text.isidentifier() and text not in FIELDS and get_close_matches(text.lower(), SETS, cutoff=0.75):
         raise unknown_name("set of features", text, SETS)
     else:
-        yield Feature(name or text, text)
+        yield Feature(name or _unquoted(text), text)
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text) else text

@@ -1,45 +1,42 @@
 """The kernels behind `windows`: merging two halves of a window, finishing a statistic, and the order statistics."""
 
 import numpy as np
-from numba import njit
 
-from outsample.features.cross_section import Floats
-
-_kernel = njit(cache=True, nogil=True, error_model="numpy")
+from outsample.features.compiled import Floats, kernel
 
 
-@_kernel
+@kernel
 def present(x: Floats, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = 1.0 if np.isfinite(x[at]) else 0.0
 
 
-@_kernel
+@kernel
 def zero_unless(x: Floats, used: Floats, out: Floats) -> None:
     for at in range(len(out)):
         value = x[at]
         out[at] = value if used[at] else 0.0
 
 
-@_kernel
+@kernel
 def at_least(count: Floats, least: float, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = count[at] if count[at] >= least else np.nan
 
 
-@_kernel
+@kernel
 def merge_decayed(old: Floats, new: Floats, decay: float, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = old[at] * decay + new[at]
 
 
-@_kernel
+@kernel
 def merge_means(old: Floats, new: Floats, new_share: Floats, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = old[at] + (new[at] - old[at]) * new_share[at]
 
 
-@_kernel
+@kernel
 def merge_products(
     old: Floats,
     new: Floats,
@@ -57,7 +54,7 @@ def merge_products(
         out[at] = old[at] + new[at] + weight * (new_x[at] - old_x[at]) * (new_y[at] - old_y[at])
 
 
-@_kernel
+@kernel
 def merge_cubes(
     old: Floats,
     new: Floats,
@@ -77,20 +74,20 @@ def merge_cubes(
         out[at] = old[at] + new[at] + apart * (between + within)
 
 
-@_kernel
+@kernel
 def merge_ages(old: Floats, new: Floats, old_best: Floats, best: Floats, new_bars: float, out: Floats) -> None:
     for at in range(len(out)):
         older, newer = old[at] + new_bars, new[at]
         out[at] = older if old_best[at] == best[at] else newer
 
 
-@_kernel
+@kernel
 def deviation(squares: Floats, count: Floats, out: Floats) -> None:
     for at in range(len(out)):
         out[at] = np.sqrt(squares[at] / (count[at] - 1))
 
 
-@_kernel
+@kernel
 def skewness(cubes: Floats, squares: Floats, count: Floats, out: Floats) -> None:
     for at in range(len(out)):
         n = count[at]
@@ -98,14 +95,14 @@ def skewness(cubes: Floats, squares: Floats, count: Floats, out: Floats) -> None
         out[at] = value if np.isfinite(value) else np.nan
 
 
-@_kernel
+@kernel
 def correlation(products: Floats, x_squares: Floats, y_squares: Floats, count: Floats, out: Floats) -> None:
     for at in range(len(out)):
         value = products[at] / np.sqrt(x_squares[at] * y_squares[at])
         out[at] = min(max(value, -1.0), 1.0) if np.isfinite(value + count[at]) else np.nan
 
 
-@_kernel
+@kernel
 def bridge(x: Floats, close: Floats, out: Floats) -> None:
     """`x`, carried from the last bar over dates that have none, as far back as the inputs reach."""
     back = len(x) - len(out)
@@ -117,7 +114,7 @@ def bridge(x: Floats, close: Floats, out: Floats) -> None:
             out[date, asset] = x[source, asset]
 
 
-@_kernel
+@kernel
 def rank_of_last(x: Floats, out: Floats) -> None:
     """The rank, from 1, of each value in the window that it ends. Ties share their average."""
     back = len(x) - len(out)
@@ -131,7 +128,7 @@ def rank_of_last(x: Floats, out: Floats) -> None:
                 rank[asset] += 1.0 if other[asset] < last[asset] else 0.5 if other[asset] == last[asset] else 0.0
 
 
-@_kernel
+@kernel
 def quantile(x: Floats, count: Floats, share: float, out: Floats) -> None:
     """Keeps each asset's window sorted, missing values last, by minima and maxima that run across assets at once."""
     back, assets = len(x) - len(out), out.shape[1]
