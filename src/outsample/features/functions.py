@@ -43,6 +43,12 @@ def _is_frame(value: object, library: str) -> bool:
 
 
 def _from_frame(frame: Any, panel: Panel) -> Grid:
+    if len(set(frame.columns)) < len(frame.columns):
+        raise ValueError("its frame has a ticker twice")
+    if getattr(getattr(frame, "index", None), "tz", None):
+        if panel.frequency == "intraday":
+            raise ValueError("its frame's times have a zone; give them as `panel.dates` has them")
+        frame = frame.tz_localize(None)
     columns = {str(label): frame[label].to_numpy() for label in frame.columns}
     dated = [label for label, values in columns.items() if values.dtype.kind == "M"]
     dates = columns.pop(dated[0]) if dated else np.asarray(getattr(frame, "index", ()))
