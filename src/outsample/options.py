@@ -1,5 +1,7 @@
 """The base of every set of options. Each is declared once and serves the command, the study file and Python."""
 
+import re
+from datetime import date, datetime
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -9,12 +11,34 @@ from outsample.errors import InputError, unknown_name
 T = TypeVar("T")
 
 
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+_QUOTED_OR_PUNCTUATION = re.compile(r""""[^"]*"|'[^']*'|[()\[\],]""")
 
 
-Several = Annotated[tuple[T, ...], BeforeValidator(_split_commas)]
+def split_list(text: str) -> list[str]:
+    """Split `a, f(b, 2)` at the commas that are outside brackets and quotes."""
+    parts, start, depth = [], 0, 0
+    for piece in _QUOTED_OR_PUNCTUATION.finditer(text):
+        depth += (piece[0] in "([") - (piece[0] in ")]")
+        if piece[0] == "," and not depth:
+            parts.append(text[start : piece.start()])
+            start = piece.end()
+    return [part.strip() for part in [*parts, text[start:]] if part.strip()]
+
+
+def _as_list(value: Any) -> Any:
+    return split_list(value) if isinstance(value, str) else value
+
+
+def _as_day(value: Any) -> Any:
+    try:
+        return value if type(value) is date else datetime.fromisoformat(str(value)).date()
+    except ValueError:
+        raise ValueError("write the date as YYYY-MM-DD") from None
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 """A list, which can also be typed as `a,b`."""
+Day = Annotated[date, BeforeValidator(_as_day)]
 
 
 class Options(BaseModel):

@@ -1,0 +1,93 @@
+"""One fit: a pure function of a problem, a fold, an entry and a seed."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from outsample.errors import InputError
+from outsample.fitting.entry import Entry
+from outsample.fitting.views import FoldViews, ProblemRef
+from outsample.problem.splits import Fold
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """What is kept of a fitted estimator."""
+
+    outputs: NDArray[np.float32]
+    """A number or a vector for each test row; for two classes, the probability of the second."""
+    importances: NDArray[np.float64] | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The estimator's own account of itself: rules, a penalty path."""
+
+
+def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int) -> Fit:
+    """Train a fresh copy of the entry's estimator and score the fold's test rows."""
+    views = ref.views(fold)
+    train, test = views.inputs(entry.inputs, entry.form)
+    estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, seed))
+    try:
+        _train(estimator, train, views, entry.label)
+        outputs = outputs_of(estimator, test)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"Model {entry.name!r} failed on {_describe(views)}: {type(error).__name__}: {error}. "
+            "Check its parameters, or leave it out of --models."
+        ) from error
+    if len(outputs) != len(fold.test):
+        raise InputError(f"Model {entry.name!r} gave {len(outputs):,} predictions for {len(fold.test):,} rows.")
+    names = ref.problem.inputs[entry.inputs].names
+    importances = getattr(estimator, "feature_importances_", None)
+    return Fit(
+        outputs,
+        importances=np.asarray(importances, float) if np.shape(importances) == (len(names),) else None,
+        details=estimator.explain(names) if hasattr(estimator, "explain") else {},
+    )
+
+
+def _train(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> None:
+    problem, fold = views.problem, views.fold
+    if label is None:
+        estimator.fit(inputs)
+        return
+    rows, labels = fold.train, problem.labels[label][fold.train]
+    labelled = ~np.isnan(labels).reshape(len(rows), -1).any(axis=1)
+    if not labelled.all():
+        rows, labels, inputs = rows[labelled], labels[labelled], inputs[np.flatnonzero(labelled)]
+    wanted = inspect.signature(estimator.fit).parameters
+    extras: dict[str, Any] = {}
+    if "validation" in wanted:
+        held_out = np.isin(rows, fold.validation)
+        extras["validation"] = np.flatnonzero(problem.known_before(rows, fold.validation)), np.flatnonzero(held_out)
+    if "dates" in wanted and problem.known_at is not None:
+        extras["dates"] = problem.known_at[rows]
+    estimator.fit(inputs, labels, **extras)
+
+
+def outputs_of(estimator: Any, inputs: Any) -> NDArray[np.float32]:
+    """The most informative output an estimator has; for a transformer such as PCA, the rebuilt inputs."""
+    if hasattr(estimator, "predict_proba"):
+        outputs = np.asarray(estimator.predict_proba(inputs))
+        outputs = outputs[:, 1] if outputs.shape[1:] == (2,) else outputs
+    elif hasattr(estimator, "decision_function"):
+        outputs = estimator.decision_function(inputs)
+    elif hasattr(estimator, "predict"):
+        outputs = estimator.predict(inputs)
+    else:
+        outputs = estimator.inverse_transform(estimator.transform(inputs))
+    outputs = np.ascontiguousarray(outputs, np.float32)
+    return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
+
+
+def _describe(views: FoldViews) -> str:
+    known_at, first = views.problem.known_at, views.fold.test[0]
+    return (
+        f"the fold that opens {'at row' if known_at is None else 'on'} {first if known_at is None else known_at[first]}"
+    )

@@ -1,0 +1,93 @@
+"""A fold's inputs in the form each entry asks for, prepared once and shared by its fits."""
+
+import threading
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.fitting.entry import Form
+from outsample.models.binning import Bins
+from outsample.problem.problem import Problem, RowIndex
+from outsample.problem.splits import Fold
+
+
+class FoldViews:
+    """Whatever is learned here (bins, medians) is learned from the training rows alone."""
+
+    def __init__(self, problem: Problem, fold: Fold) -> None:
+        self.problem, self.fold = problem, fold
+        self._made: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._made:
+                self._made[key] = make()
+            return self._made[key]
+
+    def inputs(self, name: str, form: Form) -> tuple[Any, Any]:
+        """The training and the test inputs."""
+
+        def make() -> tuple[Any, Any]:
+            if form == "table":
+                values = self.problem.inputs[name].values
+                return take(values, self.fold.train), take(values, self.fold.test)
+            train, test = self.inputs(name, "table")
+            if form == "binned":
+                bins = Bins.learn(train)
+                return bins.apply(train), bins.apply(test)
+            return _filled(train, test)
+
+        return self._once((name, form), make)
+
+
+def take(values: NDArray[Any], rows: RowIndex) -> NDArray[Any]:
+    """Those rows, read-only, and without a copy where they are consecutive."""
+    consecutive = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+    taken = np.asarray(values[rows[0] : rows[-1] + 1] if consecutive else values[rows])
+    taken.flags.writeable = False
+    return taken
+
+
+def _filled(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    gappy = np.flatnonzero(np.isnan(train).any(axis=0) | np.isnan(test).any(axis=0))
+    if not len(gappy):
+        return train, test
+    medians = np.zeros(train.shape[1], train.dtype)
+    for column in gappy:
+        present = train[~np.isnan(train[:, column]), column]
+        medians[column] = np.median(present) if len(present) else 0
+    filled = np.where(np.isnan(train), medians, train), np.where(np.isnan(test), medians, test)
+    for table in filled:
+        table.flags.writeable = False
+    return filled
+
+
+class ProblemRef:
+    """A problem in memory, for threads, or the folder of a stored one, which is cheap to send to another process."""
+
+    def __init__(self, source: Problem | Path) -> None:
+        self._source = source
+        self._lock = threading.Lock()
+        self._in_use: WeakValueDictionary[Fold, FoldViews] = WeakValueDictionary()
+        self._newest: FoldViews | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ProblemRef, (self._source,)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return Problem.open(self._source) if isinstance(self._source, Path) else self._source
+
+    def views(self, fold: Fold) -> FoldViews:
+        """Fits start in fold order, so a fold's views are dropped once a later fold has begun and its own fits end."""
+        with self._lock:
+            views = self._in_use.get(fold)
+            if views is None:
+                views = self._newest = self._in_use[fold] = FoldViews(self.problem, fold)
+            return views

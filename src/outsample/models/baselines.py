@@ -1,0 +1,36 @@
+"""Entries that learn nothing. They are ordinary estimators, so they meet the same rows, book and verdict."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+
+class _Untrained(BaseEstimator):
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+
+class Constant(_Untrained):
+    """The same score for every row. As a ranking it holds nothing."""
+
+    def predict(self, X: NDArray[Any]) -> NDArray[np.float32]:
+        return np.zeros(len(X), np.float32)
+
+
+class Column(_Untrained):
+    """One input column, as it is."""
+
+    def __init__(self, position: int = 0) -> None:
+        self.position = position
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return X[:, self.position]
+
+
+class Average(_Untrained):
+    """The mean of its inputs, which are other entries' outputs."""
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        return X.mean(axis=1)

@@ -1,0 +1,89 @@
+"""An estimator as plain values that a study file can hold, and back again. Nothing is pickled."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from outsample.errors import InputError, unknown_name
+from outsample.features.imports import import_object
+
+# TOML has no null.
+_NONE = "None"
+
+
+def class_path(estimator: Any) -> str:
+    """`module:Class`, by the public module where the defining one is private."""
+    kind = type(estimator)
+    public = kind.__module__.partition("._")[0]
+    try:
+        found = import_object(f"{public}:{kind.__qualname__}") is kind
+    except InputError:
+        found = False
+    return f"{public if found else kind.__module__}:{kind.__qualname__}"
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """The parameters that differ from the constructor's defaults, as plain values."""
+    declared = inspect.signature(type(estimator)).parameters
+    plain = {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+    return {
+        name: value for name, value in plain.items() if name not in declared or value != _plain(declared[name].default)
+    }
+
+
+def build(kind: Any, parameters: Mapping[str, Any]) -> Any:
+    """Make an estimator from its class and plain parameters."""
+    if not (inspect.isclass(kind) and hasattr(kind, "fit") and hasattr(kind, "get_params")):
+        raise InputError(f"{kind!r} is not an estimator class. Derive it from sklearn.base.BaseEstimator, with `fit`.")
+    declared = inspect.signature(kind).parameters
+    if all(each.kind is not each.VAR_KEYWORD for each in declared.values()):
+        for name in parameters:
+            if name not in declared:
+                raise unknown_name(f"parameter of {kind.__name__}", name, declared)
+    try:
+        return kind(**{name: _revived(value) for name, value in parameters.items()})
+    except TypeError as error:
+        raise InputError(f"{kind.__name__} cannot be built: {error}. Give its parameters in --params.") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if value is None:
+        return _NONE
+    if isinstance(value, str | int | float):
+        return value if value == value else {"float": "nan"}
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, tuple):
+        return {"tuple": [_plain(each) for each in value]}
+    if isinstance(value, dict):
+        return {"dict": [[_plain(key), _plain(each)] for key, each in value.items()]}
+    if inspect.isclass(value) or inspect.isroutine(value):
+        return {"import": f"{value.__module__}:{value.__qualname__}"}
+    if hasattr(value, "get_params"):
+        return {"class": class_path(value), "params": parameters_of(value)}
+    return {"unsaved": type(value).__name__}
+
+
+def _revived(value: Any) -> Any:
+    match value:
+        case list():
+            return [_revived(each) for each in value]
+        case {"float": "nan"}:
+            return float("nan")
+        case {"tuple": list(items)}:
+            return tuple(_revived(items))
+        case {"dict": list(pairs)}:
+            return dict(_revived(pairs))
+        case {"import": str(path)}:
+            return import_object(path)
+        case {"class": str(path)}:
+            return build(import_object(path), value.get("params", {}))
+        case {"unsaved": kind}:
+            raise InputError(f"A parameter of type {kind} could not be written to this study. Run it from Python.")
+        case str() if value == _NONE:
+            return None
+    return value

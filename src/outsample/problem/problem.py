@@ -1,0 +1,74 @@
+"""Rows to learn from, with the times at which their inputs and their labels were known."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.data.panel import Dates
+
+RowIndex = NDArray[np.integer[Any]]
+
+_ROW_FACTS = ("known_at", "label_known_at", "groups")
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A table of numbers, one row for each row of the problem."""
+
+    values: NDArray[Any]
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What every task poses to the runner. Dates, labels and groups are each optional."""
+
+    inputs: Mapping[str, Columns]
+    """Tables by name. Models read `features`; a task may add others, for its baselines say."""
+    labels: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Targets by name, NaN where unknown. An entry names the one it learns."""
+    known_at: Dates | None = None
+    """When each row's inputs were known; never falling."""
+    label_known_at: Dates | None = None
+    """When each row's labels were known; NaT if never."""
+    groups: NDArray[np.integer[Any]] | None = None
+    """Rows of one group stay on one side of an undated split."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.inputs.values())).values)
+
+    def known_before(self, rows: RowIndex, scored: RowIndex) -> NDArray[np.bool_]:
+        """Which of `rows` had a public outcome by the time of the first `scored` row, and are not scored themselves."""
+        if self.known_at is None or self.label_known_at is None:
+            return ~np.isin(rows, scored)
+        first_scored = self.known_at[scored[0]]
+        # Compare label times, not row dates: a 10-day label reaches into the test block.
+        return (self.label_known_at[rows] <= first_scored) & (self.known_at[rows] < first_scored)
+
+    def store(self, folder: Path) -> Path:
+        """Write the problem as plain arrays, for workers in other processes to map."""
+        folder.mkdir(parents=True)
+        facts = {name: getattr(self, name) for name in _ROW_FACTS if getattr(self, name) is not None}
+        arrays = [*(columns.values for columns in self.inputs.values()), *self.labels.values(), *facts.values()]
+        for number, array in enumerate(arrays):
+            np.save(folder / f"{number}.npy", array, allow_pickle=False)
+        inputs = {name: columns.names for name, columns in self.inputs.items()}
+        (folder / "index.json").write_text(json.dumps({"inputs": inputs, "labels": [*self.labels], "facts": [*facts]}))
+        return folder
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        """Map a stored problem, read-only."""
+        index = json.loads((folder / "index.json").read_text())
+        count = sum(map(len, index.values()))
+        arrays = (np.load(folder / f"{number}.npy", mmap_mode="r") for number in range(count))
+        return cls(
+            {name: Columns(next(arrays), tuple(names)) for name, names in index["inputs"].items()},
+            {name: next(arrays) for name in index["labels"]},
+            **{name: next(arrays) for name in index["facts"]},
+        )
