@@ -1,0 +1,49 @@
+"""What a report is made of. Every string is plain text, and is escaped on its way into the page."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from outsample.results.formats import Heading
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under headings. A cell that is a verdict is shown as a badge."""
+
+    headings: Sequence[Heading]
+    rows: Sequence[Sequence[Any]]
+    title: str = ""
+    folded: bool = False
+    """Closed until clicked, for long tables."""
+    kind: ClassVar[str] = "table"
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A plotly.js figure; `results.charts` makes them."""
+
+    title: str
+    traces: Sequence[Mapping[str, Any]]
+    layout: Mapping[str, Any]
+    wide: bool = False
+    kind: ClassVar[str] = "chart"
+
+
+@dataclass(frozen=True)
+class Points:
+    """Statements, each under a short lead."""
+
+    items: Sequence[tuple[str, str]]
+    kind: ClassVar[str] = "points"
+
+
+Block = str | Table | Chart | Points
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled run of paragraphs, tables and charts."""
+
+    title: str
+    blocks: Sequence[Block]

@@ -1,0 +1,78 @@
+"""The run folder: written whole, and never over another run."""
+
+import json
+import math
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from outsample.errors import InputError
+
+FORMAT_VERSION = 1
+STUDY, SUMMARY, PREDICTIONS, EVIDENCE, REPORT = RUN_FILES = (
+    "study.toml",
+    "summary.json",
+    "predictions.parquet",
+    "evidence.parquet",
+    "report.html",
+)
+INPUTS = "inputs"
+"""The subfolder for data that was given in memory, without which the study could not run again."""
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder that a run could not be saved to. Tasks call this before they train."""
+    held = [name for name in (*RUN_FILES, INPUTS) if os.path.lexists(folder / name)]
+    if held:
+        raise InputError(
+            f"{folder} already holds another run ({', '.join(held)}), which is never overwritten. "
+            "Choose another --out, or delete that run first."
+        )
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise InputError(f"--out {folder} cannot be a folder, because {nearest} is a file. Choose another --out.")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(f"--out {folder} cannot be written: no permission in {nearest}. Choose another --out.")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder whose files move into `folder` only once all of them are written."""
+    check_free(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+        yield Path(scratch)
+        check_free(folder)
+        # The summary goes last: a folder that has one is complete.
+        for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == SUMMARY):
+            path.rename(folder / path.name)
+
+
+def plain(value: Any) -> Any:
+    """A value as strict JSON holds it: NumPy's types become Python's, and NaN becomes null."""
+    if isinstance(value, np.datetime64):
+        return str(value)
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The summary of a finished run, in a format that this version knows."""
+    try:
+        summary = json.loads((folder / SUMMARY).read_text("utf-8"))
+        version = summary["format_version"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{folder} is not a finished run: its {SUMMARY} cannot be read ({error}).") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{folder} has format {version}, and this Outsample reads up to {FORMAT_VERSION}. Upgrade it.")
+    return summary

@@ -1,0 +1,58 @@
+"""The leaderboard, read from a summary, for the terminal and the report alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Group
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from outsample.results.content import Table
+from outsample.results.formats import METRICS, Heading, show
+
+VERDICT_COLOURS = {"beats": "bold green", "loses": "red", "inconclusive": "yellow", "suspect": "bold magenta"}
+
+
+def leaderboard(summary: Mapping[str, Any]) -> Table:
+    """Models, then baselines, each best first on the deciding metric."""
+    board = summary["leaderboard"]
+    sign = -1 if board["higher_is_better"] else 1
+
+    def place(item: tuple[str, Mapping[str, Any]]) -> tuple[bool, float]:
+        return item[1]["role"] == "baseline", sign * (item[1]["metrics"][board["decided_on"]] or 0)
+
+    rows = [
+        [
+            name,
+            *(entry[verdict] or ("baseline" if verdict == "verdict" else "") for verdict in board["verdicts"]),
+            *(entry["metrics"].get(metric) for metric in board["metrics"]),
+        ]
+        for name, entry in sorted(summary["entries"].items(), key=place)
+    ]
+    verdicts = [Heading(verdict.capitalize()) for verdict in board["verdicts"]]
+    return Table([Heading("Entry"), *verdicts, *(METRICS[metric] for metric in board["metrics"])], rows)
+
+
+def terminal_table(table: Table) -> RichTable:
+    """A report table for the terminal."""
+    shown = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+    for heading in table.headings:
+        shown.add_column(Text(heading.title), justify="right" if heading.spec else "left", overflow="fold")
+    for row in table.rows:
+        cells = [show(value, heading.spec) for value, heading in zip(row, table.headings, strict=True)]
+        shown.add_row(*(Text(cell, VERDICT_COLOURS.get(cell, "")) for cell in cells))
+    return shown
+
+
+def terminal_view(summary: Mapping[str, Any]) -> Group:
+    """The verdict in words, the leaderboard, and anything the reader must not miss."""
+    return Group(
+        Text(summary["headline"], "bold"),
+        Text(summary["scope"], "dim"),
+        Text(),
+        terminal_table(leaderboard(summary)),
+        Text(),
+        Text(summary["leaderboard"]["units"], "dim"),
+        *(Text(f"! {caution}", "yellow") for caution in summary["cautions"]),
+    )

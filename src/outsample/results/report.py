@@ -1,0 +1,37 @@
+"""The one report frame: a single HTML file that needs no network."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from outsample.results.content import Section
+from outsample.results.formats import show
+from outsample.results.leaderboard import VERDICT_COLOURS, leaderboard
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("outsample.results", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(show=show, verdicts=VERDICT_COLOURS)
+    return templates
+
+
+def render_report(summary: Mapping[str, Any], sections: Sequence[Section]) -> str:
+    """The verdict and leaderboard from `summary`, then the task's own sections."""
+    plotly_js = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+    page = _templates().get_template("report.html")
+    return page.render(summary=summary, leaderboard=leaderboard(summary), sections=sections, plotly_js=plotly_js)
+
+
+def render_notebook(summary: Mapping[str, Any]) -> str:
+    """The verdict and leaderboard alone, for a notebook cell."""
+    return _templates().get_template("notebook.html").render(summary=summary, leaderboard=leaderboard(summary))

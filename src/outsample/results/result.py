@@ -1,0 +1,110 @@
+"""What every task returns."""
+
+import json
+import shutil
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import polars as pl
+import tomli_w
+from rich.console import Console, Group
+
+from outsample.results import folder as run_folder
+from outsample.results.leaderboard import terminal_view
+from outsample.results.report import render_notebook
+
+_LIBRARIES = ("outsample", "numpy", "numba", "polars", "scikit-learn", "lightgbm")
+
+
+def summary_head(task: str) -> dict[str, Any]:
+    """The fields with which every summary begins."""
+    return {
+        "format_version": run_folder.FORMAT_VERSION,
+        "task": task,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "versions": {"python": python_version(), **{library: version(library) for library in _LIBRARIES}},
+    }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A finished run. Print it for the leaderboard, and `save` it for the run folder."""
+
+    summary: Mapping[str, Any]
+    """The contents of `summary.json`."""
+    evidence: pl.DataFrame
+    """The values behind each verdict, by entry, seed and unit."""
+    lazy_predictions: pl.LazyFrame
+    """For filtering before loading: a long study has tens of millions of rows."""
+    report: str
+    """The page that `report.html` holds."""
+    write_study: Callable[[Path], Mapping[str, Any]]
+    """Stores, under a folder, any input that was given in memory, and returns the study's resolved options."""
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        """Every out-of-sample prediction, with its entry, seed, keys and target."""
+        return self.lazy_predictions.collect()
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        """Each model's verdict."""
+        return {name: entry["verdict"] for name, entry in self.summary["entries"].items() if entry["role"] == "model"}
+
+    @property
+    def leaderboard(self) -> pl.DataFrame:
+        """A row for each entry, with its role, verdicts and every metric."""
+        words = ("role", *self.summary["leaderboard"]["verdicts"])
+        return pl.DataFrame(
+            {"entry": name, **{word: entry[word] for word in words}, **entry["metrics"]}
+            for name, entry in self.summary["entries"].items()
+        )
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write the run folder. One that already holds a run is refused."""
+        folder = Path(folder).expanduser()
+        with run_folder.writing(folder) as scratch:
+            (scratch / run_folder.STUDY).write_text(tomli_w.dumps(self.write_study(scratch)), "utf-8")
+            (scratch / run_folder.SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False), "utf-8")
+            (scratch / run_folder.REPORT).write_text(self.report, "utf-8")
+            self.evidence.write_parquet(scratch / run_folder.EVIDENCE)
+            self.lazy_predictions.sink_parquet(scratch / run_folder.PREDICTIONS, compression="lz4", statistics=False)
+        return folder
+
+    def __rich__(self) -> Group:
+        return terminal_view(self.summary)
+
+    def __repr__(self) -> str:
+        console = Console(color_system=None, force_jupyter=False, width=110)
+        with console.capture() as captured:
+            console.print(self)
+        return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+    def _repr_html_(self) -> str:
+        return render_notebook(self.summary)
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a saved run."""
+    folder = Path(folder).expanduser().absolute()
+
+    def copy_study(target: Path) -> Mapping[str, Any]:
+        if (folder / run_folder.INPUTS).is_dir():
+            shutil.copytree(folder / run_folder.INPUTS, target / run_folder.INPUTS)
+        return tomllib.loads((folder / run_folder.STUDY).read_text("utf-8"))
+
+    return Result(
+        run_folder.read_summary(folder),
+        pl.read_parquet(folder / run_folder.EVIDENCE, glob=False),
+        pl.scan_parquet(folder / run_folder.PREDICTIONS, glob=False),
+        (folder / run_folder.REPORT).read_text("utf-8"),
+        copy_study,
+    )
