@@ -1,0 +1,49 @@
+"""Does this model beat the free baseline, out of sample, after costs?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from outsample.data.panel import Panel as Panel
+    from outsample.data.prices import read_prices as read_prices
+    from outsample.data.simulate import simulate_market as simulate_market
+    from outsample.errors import InputError as InputError
+    from outsample.features.compute import compute_features as compute_features
+    from outsample.results.result import Result as Result
+    from outsample.results.result import load as load
+    from outsample.tasks.demo import demo as demo
+    from outsample.tasks.download import download as download
+    from outsample.tasks.inspect import inspect as inspect
+    from outsample.tasks.rank.task import rank as rank
+    from outsample.tasks.run import run as run
+    from outsample.tasks.trials import trials as trials
+
+# Each name is imported on first use, so that the command starts without NumPy, numba or scikit-learn.
+_MODULES = {
+    "InputError": "errors",
+    "Panel": "data.panel",
+    "Result": "results.result",
+    "compute_features": "features.compute",
+    "demo": "tasks.demo",
+    "download": "tasks.download",
+    "inspect": "tasks.inspect",
+    "load": "results.result",
+    "rank": "tasks.rank.task",
+    "read_prices": "data.prices",
+    "run": "tasks.run",
+    "simulate_market": "data.simulate",
+    "trials": "tasks.trials",
+}
+__all__ = [*_MODULES, "models"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "models":
+        return import_module("outsample.models")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'outsample' has no attribute {name!r}")
+    return getattr(import_module(f"outsample.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,67 @@
+"""A command's arguments, from its options class."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from outsample.errors import InputError, unknown_name
+from outsample.options import Options, flag
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(command: str, purpose: str, options: type[Options], arguments: Sequence[str]) -> dict[str, Any]:
+    """The options that were typed, still as text: the options class converts and checks them."""
+    fields = options.model_fields
+    usage = " ".join(["%(prog)s", *(name.upper() for name in options.positional), "[OPTIONS]"])
+    parser = _Parser(f"outsample {command}", usage, purpose, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    placed: set[str] = set()
+    for owner in options.__mro__:
+        own = [name for name in vars(owner).get("__annotations__", ()) if name in fields and name not in placed]
+        if own:
+            group = parser.add_argument_group((owner.__doc__ or "Options").splitlines()[0].rstrip("."))
+            for name in own:
+                _add(group, name, fields[name], positional=name in options.positional)
+            placed.update(own)
+    typed, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown and unknown[0].startswith("-"):
+        raise unknown_name("option", unknown[0].partition("=")[0], map(flag, fields.keys() - options.positional))
+    if unknown:
+        parser.error(f"unexpected argument {unknown[0]!r}")
+    return {name: _joined(value, fields[name]) for name, value in vars(typed).items() if value != []}
+
+
+def _add(group: Any, name: str, field: FieldInfo, *, positional: bool) -> None:
+    default = field.get_default(call_default_factory=True)
+    if isinstance(default, tuple):
+        default = ",".join(map(str, default))
+    has_default = not field.is_required() and default not in (None, "", {}) and default is not False
+    text = f"{field.description or ''}{f' Default: {default}.' if has_default else ''}".replace("%", "%%")
+    if positional:
+        many = field.annotation is Any or get_origin(field.annotation) is tuple
+        count = ("+" if many else None) if field.is_required() else ("*" if many else "?")
+        group.add_argument(name, nargs=count, metavar=name.upper(), help=text)
+    elif field.annotation is bool:
+        group.add_argument(flag(name), action=argparse.BooleanOptionalAction if default else "store_true", help=text)
+    else:
+        group.add_argument(flag(name), action="append", metavar=_choices(field.annotation) or "X", help=text)
+
+
+def _choices(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return "|".join(map(str, get_args(annotation)))
+    return "|".join(filter(None, map(_choices, get_args(annotation))))
+
+
+def _joined(value: Any, field: FieldInfo) -> Any:
+    """A repeated option adds to a list, gives several files, or else replaces its earlier value."""
+    if not isinstance(value, list):
+        return value
+    if any(get_origin(kind) in (tuple, dict) for kind in (field.annotation, *get_args(field.annotation))):
+        return ",".join(value)
+    return value if field.annotation is Any and len(value) > 1 else value[-1]

@@ -1,0 +1,140 @@
+"""From `--models` and `--params` to the entries of a run, and back to what a study file can hold."""
+
+import inspect
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import is_regressor
+from sklearn.utils import get_tags
+
+from outsample.errors import InputError, unknown_name
+from outsample.features.imports import import_object
+from outsample.fitting.entry import Entry
+from outsample.models.baselines import Average
+from outsample.models.catalog import ENSEMBLES, MODELS
+from outsample.models.recipe import build, class_path, parameters_of
+
+Params = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The names, in the problem, of the label that classifiers learn (None to regress) and of the one for numbers."""
+
+    classes: str | None
+    numbers: str
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A model's entry, with the plain values that make it again."""
+
+    entry: Entry
+    kind: str
+    """A name in the catalog, or an import path."""
+    params: Mapping[str, Any]
+
+    @property
+    def spec(self) -> str:
+        """Its item in `--models`."""
+        return self.kind if self.entry.name == _default_name(self.kind) else f"{self.entry.name}={self.kind}"
+
+    @property
+    def built_in(self) -> bool:
+        return ":" not in self.kind
+
+
+def line_up(
+    models: Sequence[Any], params: Params, labels: Labels, *, sizes: Params, taken: Sequence[str] = ()
+) -> list[Contender]:
+    """A contender for each of `models`, and for any that an ensemble needs.
+
+    `sizes` replace the catalog's defaults, and `params` replace both. The `taken` names belong to other entries.
+    """
+
+    def contender(name: str, model: Any) -> Contender:
+        own = {**(sizes.get(model, {}) if isinstance(model, str) else {}), **params.get(name, {})}
+        return _contender(name, model, own, labels)
+
+    contenders: dict[str, Contender] = {}
+    for name, model in _named(models):
+        if name in contenders or name in taken:
+            raise InputError(
+                f"Two entries are called {name!r}. Rename the model: other_name={name}, or a dict in Python."
+            )
+        contenders[name] = contender(name, model)
+    for part in [part for each in contenders.values() for part in each.entry.depends_on]:
+        if part in taken:
+            raise InputError(f"The ensemble needs a model called {part!r}, but a signal has that name. Rename it.")
+        if part not in contenders:
+            contenders[part] = contender(part, part)
+    for name in params.keys() - contenders.keys():
+        raise unknown_name("model in --params:", name, contenders)
+    return list(contenders.values())
+
+
+def _named(models: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    for item in models:
+        if isinstance(item, Mapping):
+            yield from ((str(name), model) for name, model in item.items())
+        elif isinstance(item, str):
+            name, _, kind = (part.strip() for part in item.rpartition("="))
+            kind = kind if ":" in kind else kind.lower().replace("-", "_")
+            yield name or _default_name(kind), kind
+        else:
+            yield (item if inspect.isclass(item) else type(item)).__name__, item
+
+
+def _default_name(kind: str) -> str:
+    return re.split("[.:]", kind)[-1]
+
+
+def _contender(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
+    if not isinstance(model, str) or ":" in model:
+        return _outsider(name, import_object(model) if isinstance(model, str) else model, params, labels)
+    if model in ENSEMBLES:
+        entry = Entry(name, build(Average, params), label=labels.classes or labels.numbers, depends_on=ENSEMBLES[model])
+        return Contender(entry, model, {})
+    if model not in MODELS:
+        raise unknown_name("model", model, [*MODELS, *ENSEMBLES, "package.module:Estimator"])
+    known = MODELS[model]
+    classifier = known.classifier if labels.classes else None
+    params = {**known.params, **params}
+    estimator = _checked(name, build(classifier or known.regressor, params))
+    label = labels.classes if classifier else labels.numbers
+    return Contender(Entry(name, estimator, form="binned" if known.binned else "table", label=label), model, params)
+
+
+def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
+    if inspect.isclass(model):
+        estimator = build(model, params)
+    elif params:
+        estimator = build(type(model), {**model.get_params(deep=False), **params})
+    else:
+        estimator = model
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__")):
+        raise InputError(f"Model {name!r} is not an estimator. Derive it from sklearn.base.BaseEstimator, with `fit`.")
+    if not any(hasattr(estimator, method) for method in ("predict_proba", "decision_function", "predict")):
+        raise InputError(f"Model {name!r} cannot predict. Give it `predict_proba` or `predict`.")
+    tags = get_tags(estimator)
+    if tags.estimator_type == "classifier" and not labels.classes:
+        raise InputError(f"Model {name!r} is a classifier, but the target is a number. Use a regressor.")
+    entry = Entry(
+        name,
+        _checked(name, estimator),
+        form="table" if tags.input_tags.allow_nan else "filled",
+        label=labels.numbers if is_regressor(estimator) else labels.classes or labels.numbers,
+    )
+    return Contender(entry, class_path(estimator), parameters_of(estimator))
+
+
+def _checked(name: str, estimator: Any) -> Any:
+    """scikit-learn checks parameters only in `fit`, which may be minutes away."""
+    if hasattr(estimator, "_parameter_constraints"):
+        try:
+            estimator._validate_params()
+        except ValueError as error:
+            raise InputError(f"Model {name!r}: {error} Correct it in --params.") from None
+    return estimator

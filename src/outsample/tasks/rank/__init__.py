@@ -1,0 +1,1 @@
+"""Which assets beat the others next?"""

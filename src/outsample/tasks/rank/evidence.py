@@ -1,0 +1,76 @@
+"""What `rank` hands over to be judged, and the tables it saves."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from outsample.data.panel import Mask
+from outsample.data.survivorship import ENOUGH_COVERAGE, well_covered
+from outsample.fitting.runner import Fitted
+from outsample.judging.evidence import Evidence
+from outsample.tasks.rank.pose import Layout
+from outsample.tasks.rank.scoring import DOUBTS, Scored
+from outsample.tasks.rank.study import BASELINES, Study
+
+_SERIES = {"net_mean": "net", "net_sharpe": "net", "gross_mean": "gross", "rank_ic": "rank_ic"}
+
+
+def evidence_for(study: Study, scored: Scored, metric: str) -> tuple[Evidence, dict[str, Evidence]]:
+    """The evidence on `metric`, and the same under each doubt about the data that a verdict must survive."""
+    series = _SERIES[metric]
+    complete = ~np.isnan(scored.outcomes["cash"].series[series][0])
+
+    def evidence(name: str, kept: Mask) -> Evidence:
+        return Evidence(
+            metric,
+            {entry: outcome.series[name][:, kept] for entry, outcome in scored.outcomes.items()},
+            BASELINES,
+            scored.dates[kept],
+            statistic="sharpe" if metric == "net_sharpe" else "mean",
+            # A book's returns do not overlap, however long it holds; the returns behind an IC do.
+            overlap=study.options.horizon if metric == "rank_ic" else 1,
+            periods_per_year=study.panel.periods_per_year,
+        )
+
+    stress = {DOUBTS[doubt]: evidence(f"{series}_{doubt}", complete) for doubt in scored.doubts}
+    covered = well_covered(study.panel)[scored.positions]
+    if not covered.all():
+        years = f"on the years in which {ENOUGH_COVERAGE:.0%} of members have prices"
+        stress[years] = evidence(series, complete & covered)
+    return evidence(series, complete), stress
+
+
+def evidence_table(study: Study, scored: Scored) -> pl.DataFrame:
+    """A row for each entry, seed and date."""
+    shared = {"universe": scored.universe, "well_covered": well_covered(study.panel)[scored.positions]}
+    return pl.concat(
+        pl.DataFrame(
+            {"entry": entry, "seed": seed, "date": scored.dates}
+            | {name: values[seed] for name, values in outcome.series.items()}
+            | shared,
+            nan_to_null=True,
+        )
+        for entry, outcome in scored.outcomes.items()
+        for seed in range(len(outcome.backtests))
+    )
+
+
+def prediction_table(study: Study, layout: Layout, fitted: Mapping[str, Fitted]) -> pl.LazyFrame:
+    """A row for each entry, seed, date and ticker. Entries share the key columns, so it takes no more memory."""
+    panel, first = study.panel, layout.fold_starts[0]
+    days, assets = np.nonzero(layout.predicted[first:])
+    keys = pl.DataFrame(
+        {"date": pl.Series(panel.dates[first:]).gather(days), "ticker": pl.Series(panel.tickers).gather(assets)}
+    )
+    targets = {name: pl.Series(label[layout.scored], nan_to_null=True) for name, label in layout.labels.items()}
+    return pl.concat(
+        keys.with_columns(
+            prediction=pl.Series(outputs[layout.scored], nan_to_null=True),
+            target=targets[each.entry.label or study.options.target],
+        )
+        .lazy()
+        .select(pl.lit(name).alias("entry"), pl.lit(seed, pl.Int32).alias("seed"), pl.all())
+        for name, each in fitted.items()
+        for seed, outputs in enumerate(each.outputs)
+    )

@@ -1,0 +1,93 @@
+"""The options of `rank`, with their defaults for each frequency and preset."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import Field
+
+from outsample.data.settings import DataSource, ReadOptions
+from outsample.portfolio.options import BookOptions
+from outsample.tasks.options import Named, TaskOptions
+
+DEFAULT_MODELS = ("linear", "tree", "forest", "boosting", "ensemble")
+
+
+class Windows(NamedTuple):
+    """Defaults in periods: three years of training or more, a refit each year, and momentum over months 12 to 1."""
+
+    train: int
+    trade: int
+    year: int
+    month: int
+
+
+WINDOWS = {
+    "intraday": Windows(train=750, trade=250, year=240, month=20),
+    "daily": Windows(train=750, trade=250, year=240, month=20),
+    "weekly": Windows(train=260, trade=52, year=48, month=4),
+    "monthly": Windows(train=120, trade=12, year=12, month=1),
+}
+
+PRESETS: Mapping[str, Mapping[str, Any]] = {
+    "krauss2017": {
+        "models": ("forest", "boosting", "ensemble"),
+        "entry": "same_close",
+        "borrow_bps": 0,
+    }
+}
+PRESET_SIZES: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
+    "krauss2017": {"forest": {"n_estimators": 1000, "max_depth": 20, "min_samples_leaf": 1}}
+}
+
+
+class RankOptions(TaskOptions, BookOptions, ReadOptions):
+    """Ranking"""
+
+    task: ClassVar[str] = "rank"
+    positional: ClassVar[tuple[str, ...]] = ("prices",)
+
+    prices: DataSource = Field(description="A price file, or several, or a folder, glob or zip of them.")
+    signal: DataSource = Field(
+        None, description="Your own scores to judge: date, ticker and a column for each. Alone, it trains no models."
+    )
+    features: Named = Field(
+        None, description="Sets (krauss31, alpha158, core, characteristics), expressions or package.module:function."
+    )
+    scale: Literal["none", "zscore", "rank"] = Field(
+        "none", description="Rescale every feature among each date's members."
+    )
+    target: Literal["median", "excess", "return", "rank"] = Field(
+        "median",
+        description="What models learn: whether a name beats the median member, its return less the members' mean, "
+        "its return, or its rank.",
+    )
+    metric: Literal["net_mean", "net_sharpe", "gross_mean", "rank_ic"] = Field(
+        "net_mean", description="What decides the verdict."
+    )
+    train: int | None = Field(
+        None, ge=2, description="Periods in each training window: 750 days, 260 weeks or 120 months."
+    )
+    trade: int | None = Field(None, ge=1, description="Periods between refits: 250 days, 52 weeks or 12 months.")
+    window: Literal["rolling", "expanding"] = Field("rolling", description="Whether training keeps all earlier data.")
+    min_history: int | None = Field(
+        None, ge=0, description="Earlier bars a name needs to be ranked: 240 days, 48 weeks or 12 months."
+    )
+    preset: Literal["krauss2017"] | None = Field(None, description="A published study's model sizes and timing.")
+    factors: DataSource = Field(None, description="A Ken French factor file, to report each book's alpha against.")
+    survivorship_lift: bool = Field(
+        False, description="Also run on the last date's members alone, and report how much that flatters each entry."
+    )
+
+    def resolved(self, frequency: str, *, has_characteristics: bool) -> Self:
+        """With every default that depends on the data or the preset filled in. What the user set always stands."""
+        windows = WINDOWS[frequency]
+        defaults = {
+            "models": DEFAULT_MODELS if self.signal is None else (),
+            "features": ("krauss31", "characteristics") if has_characteristics else ("krauss31",),
+            "train": windows.train,
+            "trade": windows.trade,
+            "min_history": windows.year,
+            **PRESETS.get(self.preset or "", {}),
+        }
+        given = {name for name in self.model_fields_set if getattr(self, name) is not None}
+        return self.model_copy(update={name: value for name, value in defaults.items() if name not in given})

@@ -1,0 +1,72 @@
+"""The verdict, and how sure it is."""
+
+from outsample.judging.judgement import Judgement
+from outsample.results.content import Block, Points, Section, Table
+from outsample.results.formats import COUNT, P_VALUE, Heading
+from outsample.tasks.rank import words
+from outsample.tasks.rank.run import MOST_CHARTED, Run
+
+
+def verdict(run: Run) -> Section:
+    described = run.by_promise[:MOST_CHARTED]
+    lead = (
+        ""
+        if len(described) == 1
+        else f"The most promising entry is {run.lead}. It was picked with hindsight, which flatters these four "
+        "answers; the verdicts allow for that."
+    )
+    blocks: list[Block] = [lead] if lead else []
+    if run.verdict.entries[run.lead].verdict != "suspect":
+        blocks.append(Points(words.four_questions(run)))
+    blocks.append(
+        Points([(f"{name}: {run.verdict.entries[name].verdict}", words.model_verdict(run, name)) for name in described])
+    )
+    return Section("The verdict", blocks)
+
+
+def certainty(run: Run) -> Section:
+    blocks: list[Block] = [
+        "To beat the baselines, a model must be better than every one of them at the 5% level, in a paired bootstrap "
+        "that resamples blocks of dates and seeds, and allows for every other model tried on this data. The verdict "
+        "must also hold when doubtful data is set against it.",
+        _edges(run.verdict),
+    ]
+    if run.verdict.metric != run.skill.metric:
+        blocks.append(_edges(run.skill))
+    doubts = list(run.verdict.entries[run.lead].stress)
+    if doubts:
+        spec = words.EDGE_FORMATS[run.verdict.metric]
+        headings = [heading for doubt in doubts for heading in (Heading(doubt.capitalize()), Heading("Edge", spec))]
+        rows = [
+            [name, *(value for doubt in doubts for value in (entry.stress[doubt].verdict, entry.stress[doubt].edge))]
+            for name, entry in run.verdict.entries.items()
+        ]
+        blocks.append(Table([Heading("Model"), *headings], rows, "Under doubts about the data"))
+    return Section("How sure is this?", blocks)
+
+
+def _edges(judgement: Judgement) -> Table:
+    spec = words.EDGE_FORMATS[judgement.metric]
+    headings = [
+        *(Heading(title) for title in ("Model", "Verdict", "Best baseline")),
+        *(Heading(title, spec) for title in ("Edge", "Detectable edge")),
+        Heading("t", "+.1f"),
+        *(Heading(title, P_VALUE) for title in ("p, alone", "p, all trials", "p, loses")),
+        Heading("Independent periods", COUNT),
+    ]
+    rows = [
+        [
+            name,
+            each.verdict,
+            each.best_baseline,
+            each.edge,
+            each.detectable_edge,
+            each.edge_t,
+            each.p_beats_alone,
+            each.p_beats,
+            each.p_loses,
+            each.effective_units,
+        ]
+        for name, each in judgement.entries.items()
+    ]
+    return Table(headings, rows, f"On {words.DECIDED_ON[judgement.metric]}")

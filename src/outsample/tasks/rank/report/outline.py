@@ -1,0 +1,25 @@
+"""The order of the ranking report."""
+
+from outsample.results.content import Section
+from outsample.tasks.rank.report import certainty, grounds, learning, returns
+from outsample.tasks.rank.run import Run
+
+_OUTLINE = (
+    certainty.verdict,
+    returns.equity,
+    returns.deciles,
+    returns.years,
+    returns.costs,
+    returns.timing,
+    returns.exposure,
+    learning.seeds,
+    learning.learned,
+    certainty.certainty,
+    grounds.data,
+    grounds.assumptions,
+)
+
+
+def sections(run: Run) -> list[Section]:
+    """Every section that has something to say."""
+    return [section for make in _OUTLINE if (section := make(run)).blocks]

@@ -1,0 +1,56 @@
+"""A finished ranking study: all that its summary and report are drawn from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from outsample.fitting.runner import Fitted
+from outsample.judging.judgement import Judgement
+from outsample.results.charts import Styles, styles
+from outsample.results.formats import PERIOD_NAMES
+from outsample.tasks.rank.metrics import Metrics
+from outsample.tasks.rank.pose import Layout
+from outsample.tasks.rank.scoring import Scored
+from outsample.tasks.rank.study import BASELINES, Study
+
+MOST_CHARTED = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    study: Study
+    layout: Layout
+    fitted: Mapping[str, Fitted]
+    scored: Scored
+    metrics: Mapping[str, Metrics]
+    verdict: Judgement
+    skill: Judgement
+    lift: Mapping[str, Metrics] | None
+    """On request, each entry's metrics when only the last date's members are ranked."""
+
+    @property
+    def period(self) -> str:
+        return PERIOD_NAMES[self.study.panel.frequency]
+
+    @property
+    def by_promise(self) -> list[str]:
+        """The models: those that beat the baselines first, suspect ones last, and otherwise by gross return."""
+
+        def promise(name: str) -> tuple[bool, bool, float]:
+            verdict = self.verdict.entries[name].verdict
+            return verdict == "beats", verdict != "suspect", self.metrics[name]["gross_mean"] or 0
+
+        return sorted(self.study.models, key=promise, reverse=True)
+
+    @property
+    def lead(self) -> str:
+        """The model that the report describes where it has room for one."""
+        return self.by_promise[0]
+
+    @property
+    def charted(self) -> list[str]:
+        """As many models as one chart can tell apart."""
+        return [name for name in self.study.models if name in self.by_promise[:MOST_CHARTED]]
+
+    @property
+    def style(self) -> Styles:
+        return styles(self.charted, BASELINES[1:] + BASELINES[:1])

@@ -1,0 +1,88 @@
+"""A ranking study with its inputs read and its options resolved, checked before anything is computed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from outsample.data.panel import Grid, Panel
+from outsample.data.prices import read_prices
+from outsample.errors import InputError
+from outsample.features.sets import Feature, resolve
+from outsample.fitting.entry import Entry
+from outsample.models.baselines import Column, Constant
+from outsample.tasks.lineup import Contender, Labels, line_up
+from outsample.tasks.rank.options import PRESET_SIZES, WINDOWS, RankOptions
+
+BASELINES = ("cash", "reversal_1", "reversal_5", "reversal_20", "momentum")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Everything the pipeline reads."""
+
+    options: RankOptions
+    panel: Panel
+    features: tuple[Feature, ...]
+    """Empty when no model is trained."""
+    contenders: tuple[Contender, ...]
+    signals: Mapping[str, Grid]
+
+    @classmethod
+    def of(cls, options: RankOptions) -> Self:
+        panel = read_prices(options.prices, **options.reading())
+        options = options.resolved(panel.frequency, has_characteristics=bool(panel.characteristics))
+        signals: Mapping[str, Grid] = {}
+        for name in signals.keys() & BASELINES:
+            raise InputError(f"A signal is called {name!r}, as a baseline is. Rename its column.")
+        by_median = options.target == "median"
+        contenders = line_up(
+            options.models or (),
+            options.params,
+            Labels("median", "excess") if by_median else Labels(None, options.target),
+            sizes=PRESET_SIZES.get(options.preset or "", {}),
+            taken=(*BASELINES, *signals),
+        )
+        if not contenders and not signals:
+            raise InputError("There is nothing to judge. Name some --models, or give a --signal.")
+        features = resolve(options.features or (), panel) if contenders else ()
+        return cls(options, panel, features, tuple(contenders), signals)
+
+    def until(self, last: np.datetime64) -> Self:
+        """The same study on the data as it stood on `last`."""
+        panel = self.panel.until(last)
+        kept = np.isin(self.panel.tickers, panel.tickers)
+        signals = {name: grid[: len(panel.dates), kept] for name, grid in self.signals.items()}
+        return replace(self, panel=panel, signals=signals)
+
+    @property
+    def models(self) -> list[str]:
+        """The entries that get a verdict."""
+        return [entry.name for entry in self.entries if entry.role == "model"]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [
+            *(contender.entry for contender in self.contenders),
+            *(Entry(name, Column(at), inputs="signals") for at, name in enumerate(self.signals)),
+            Entry("cash", Constant(), "baseline", inputs="baselines"),
+            *(Entry(name, Column(at), "baseline", inputs="baselines") for at, name in enumerate(self.baseline_scores)),
+        ]
+
+    @property
+    def baseline_scores(self) -> dict[str, str]:
+        """The expression behind each baseline that holds something."""
+        windows = WINDOWS[self.panel.frequency]
+        return {
+            **{f"reversal_{bars}": f"cs_zscore(-pct_change(close, {bars}))" for bars in (1, 5, 20)},
+            "momentum": f"cs_zscore(lag(close, {windows.month}) / lag(close, {windows.year}))",
+        }
+
+    @property
+    def tradeable(self) -> bool:
+        """Whether every input was public before the price at which the book trades."""
+        if self.options.entry != "same_close":
+            return True
+        lagged = {repr(name) for name in self.panel.characteristics} if self.panel.inputs_lagged else set()
+        return not self.signals and all(feature.definition in lagged for feature in self.features)

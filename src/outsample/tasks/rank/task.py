@@ -1,0 +1,103 @@
+"""`rank`, from prices to a result."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from outsample.data.survivorship import with_todays_members
+from outsample.fitting.runner import Fitted, run
+from outsample.judging.judgement import Judgement
+from outsample.judging.verdict import judge
+from outsample.portfolio.market import Market
+from outsample.results.folder import check_free
+from outsample.results.report import render_report
+from outsample.results.result import Result
+from outsample.tasks.rank.evidence import evidence_for, evidence_table, prediction_table
+from outsample.tasks.rank.metrics import Metrics, metrics_of
+from outsample.tasks.rank.options import RankOptions
+from outsample.tasks.rank.pose import Layout, pose
+from outsample.tasks.rank.report.outline import sections
+from outsample.tasks.rank.run import Run
+from outsample.tasks.rank.scoring import Scored, score, scored_dates
+from outsample.tasks.rank.study import Study
+from outsample.tasks.rank.summary import summarise
+from outsample.tasks.recording import store_inputs, study_values
+
+
+def rank(prices: Any = None, **options: Any) -> Result:
+    """Rank assets out of sample, and judge each model against the free baselines after costs.
+
+    `prices` is a panel, a pandas or polars frame, or a path. The options are those of `outsample rank --help`,
+    with underscores: `rank(prices, models=["forest", MyEstimator()], cost_bps=2)`.
+    """
+    parsed = RankOptions.parse(**options if prices is None else {"prices": prices, **options})
+    if parsed.out:
+        check_free(parsed.out)
+    result = _result(_judged(Study.of(parsed)))
+    if parsed.out:
+        result.save(parsed.out)
+    return result
+
+
+def _judged(study: Study) -> Run:
+    layout, fitted, scored = _scored(study)
+
+    def judged(metric: str) -> Judgement:
+        evidence, stress = evidence_for(study, scored, metric)
+        return judge(evidence, stress=stress)
+
+    verdict = judged(study.options.metric)
+    skill = verdict if study.options.metric == "rank_ic" else judged("rank_ic")
+    lift = _with_todays_members(study, scored) if study.options.survivorship_lift else None
+    return Run(study, layout, fitted, scored, _metrics(study, scored), verdict, skill, lift)
+
+
+def _scored(study: Study) -> tuple[Layout, dict[str, Fitted], Scored]:
+    options = study.options
+    market = Market.of(study.panel, options)
+    posed = pose(study)
+    layout = posed.layout
+    scored_dates(study, layout)
+    fitted = run(
+        posed.problem, posed.folds, study.entries, seeds=options.seeds, jobs=options.jobs, progress=options.progress
+    )
+    # The features are most of the run's memory, and scoring does not read them.
+    del posed
+    return layout, fitted, score(study, market, layout, fitted)
+
+
+def _metrics(study: Study, scored: Scored) -> dict[str, Metrics]:
+    return {name: metrics_of(study, scored, outcome) for name, outcome in scored.outcomes.items()}
+
+
+def _with_todays_members(study: Study, scored: Scored) -> dict[str, Metrics]:
+    same_dates = study.options.model_copy(update={"start": scored.dates[0].astype("datetime64[D]").item()})
+    survivors = replace(study, options=same_dates, panel=with_todays_members(study.panel))
+    return _metrics(survivors, _scored(survivors)[2])
+
+
+def _result(finished: Run) -> Result:
+    study = finished.study
+    summary = summarise(finished)
+    values = study_values(
+        study.options,
+        study.panel,
+        models=[each.spec for each in study.contenders],
+        features=_feature_specs(study),
+        params={each.entry.name: dict(each.params) for each in study.contenders if each.params},
+    )
+    return Result(
+        summary,
+        evidence_table(study, finished.scored),
+        prediction_table(study, finished.layout, finished.fitted),
+        render_report(summary, sections(finished)),
+        partial(store_inputs, values, RankOptions),
+    )
+
+
+def _feature_specs(study: Study) -> list[str]:
+    """As typed where all are text, so that a set stays one word. A function with no import path cannot run again."""
+    listed = study.options.features or ()
+    if all(isinstance(each, str) for each in listed):
+        return list(listed)
+    return [each.spec or f"{each.name} = __main__:{each.name}" for each in study.features]

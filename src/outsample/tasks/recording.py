@@ -1,0 +1,76 @@
+"""What a run records of its inputs, so that it can be checked and run again."""
+
+import hashlib
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.data.export import store_panel
+from outsample.data.panel import Panel
+from outsample.data.settings import ReadOptions
+from outsample.data.tables import read_table
+from outsample.results.folder import INPUTS
+from outsample.tasks.options import TaskOptions
+from outsample.tasks.study_file import absolute, data_fields, map_paths
+
+
+def digest(*arrays: NDArray[Any]) -> str:
+    """The SHA-256 of some arrays' contents."""
+    hashed = hashlib.sha256()
+    for array in arrays:
+        hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    return hashed.hexdigest()
+
+
+def describe_panel(panel: Panel) -> dict[str, Any]:
+    """A summary's account of the data. The hashes are of the data as understood, whatever file it came in."""
+    names = np.array(panel.tickers)
+    grids = {"members": panel.member, "open": panel.open, "high": panel.high, "low": panel.low, "volume": panel.volume}
+    hashes = {"prices": digest(panel.dates, names, panel.close)}
+    hashes |= {name: digest(grid) for name, grid in grids.items() if grid is not None}
+    if panel.characteristics:
+        hashes["characteristics"] = digest(*panel.characteristics.values())
+    return {
+        "name": panel.source.name,
+        "simulated": panel.source.simulated,
+        "hashes": hashes,
+        "first_date": panel.dates[0],
+        "last_date": panel.dates[-1],
+        "assets": len(panel.tickers),
+        "frequency": panel.frequency,
+        "periods_per_year": panel.periods_per_year,
+        "survivorship_checked": panel.membership_known,
+        "findings": [vars(finding) for finding in panel.findings],
+    }
+
+
+def study_values(options: TaskOptions, panel: Panel, **replaced: Any) -> dict[str, Any]:
+    """Every resolved option, with absolute paths. Data given in memory is still an object: see `store_inputs`."""
+    values = {name: getattr(options, name) for name in type(options).model_fields if name not in ("out", "progress")}
+    for name in data_fields(type(options)):
+        values[name] = map_paths(values[name], absolute)
+    # The panel knows how it was read, also where the user read it beforehand.
+    reading = ReadOptions().reading() | dict(panel.source.arguments or {"prices": panel})
+    values = {"task": options.task, "prices": None, **values, **reading, **replaced}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def store_inputs(values: Mapping[str, Any], options: type[TaskOptions], folder: Path) -> dict[str, Any]:
+    """`values`, with data that was given in memory written under `folder` and named by a relative path."""
+    numbers = count(1)
+
+    def stored(source: Any) -> str:
+        if isinstance(source, str):
+            return source
+        (folder / INPUTS).mkdir(exist_ok=True)
+        if isinstance(source, Panel):
+            return f"{INPUTS}/{store_panel(source, folder / INPUTS)['prices']}"
+        name = f"{INPUTS}/table_{next(numbers)}.parquet"
+        read_table(source).frame.write_parquet(folder / name)
+        return name
+
+    return {**values, **{name: map_paths(values[name], stored) for name in data_fields(options) if name in values}}
