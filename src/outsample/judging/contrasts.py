@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from outsample.judging.bootstrap import Bootstrap, autocorrelation, block_length
 from outsample.judging.evidence import Evidence
+from outsample.judging.judgement import LEVEL
 from outsample.judging.scores import ROUNDING, Floats, Scores
 
 _FEWEST_INDEPENDENT = {"blocks": 20, "rows": 20, "groups": 10}
@@ -22,11 +23,8 @@ class Contrast:
     sampling_variance: float
     sampling_freedom: float
     seed_variance: float
-    """The variance of the edge from the few seeds that were run, beyond what sampling explains."""
-    seed_noise: float
-    """The variance of `seed_variance` as an estimate, halved: its term in the Welch-Satterthwaite formula."""
-    seed_deviation: float
-    """The standard deviation of one fresh seed's lasting edge."""
+    """The variance of one seed's lasting edge: what more data would not average away."""
+    seeds: int
     draws: Floats
     """The studentised bootstrap distribution, sorted."""
     differing: int
@@ -40,13 +38,14 @@ class Contrast:
         variance = self.sampling_variance + self.seed_variance
         return self.edge / variance**0.5 if variance else None
 
-    def p_value(self, side: int) -> float:
-        """One-sided: that the edge is positive (`side` 1) or negative (-1)."""
-        if self.t is None:
+    def p_value(self, side: int, *, seeded: bool = True) -> float:
+        """One-sided: that the edge is positive (`side` 1) or negative (-1). Not `seeded`, seeds are taken as exact."""
+        if not self.sampling_variance + seeded * self.seed_variance:
             p = float(side * self.edge <= 0)
         else:
-            error, freedom = self._error(side, stdtr(self.sampling_freedom, -side * self.t))
-            p = float(stdtr(freedom, -side * self.edge / error))
+            plain_t = side * self.edge / (self.sampling_variance or self.seed_variance) ** 0.5
+            errors = self._errors(side, stdtr(self.sampling_freedom, -plain_t), seeded * self.seed_variance)
+            p = max(float(stdtr(freedom, -side * self.edge / error)) for error, freedom in errors)
         # Two entries that differ on three dates can fall the same way on all three one time in eight.
         return max(p, 0.5**self.differing)
 
@@ -54,16 +53,25 @@ class Contrast:
         """The size of edge on `side` whose p-value would be `tail`."""
         if self.t is None:
             return 0.0
-        error, freedom = self._error(side, tail)
-        return float(-stdtrit(freedom, tail) * error)
+        errors = self._errors(side, tail, self.seed_variance)
+        return max(float(-stdtrit(freedom, tail) * error) for error, freedom in errors)
 
-    def _error(self, side: int, tail: float) -> tuple[float, float]:
-        """The standard error and its degrees of freedom, widened where the draws have a longer tail than Student's."""
+    def _errors(self, side: int, tail: float, seed_variance: float) -> list[tuple[float, float]]:
+        """Standard errors with their degrees of freedom; a claim must hold under each."""
         tail = min(max(tail, _RESOLVED_TAILS[0]), _RESOLVED_TAILS[1])
         drawn = side * self.draws[::-side][int(tail * len(self.draws))]
+        # Widened where the draws have a longer tail than Student's, and never narrowed.
         sampling = self.sampling_variance * max(1, drawn / -stdtrit(self.sampling_freedom, tail)) ** 2
-        total = sampling + self.seed_variance
-        return total**0.5, max(1, total**2 / (sampling**2 / self.sampling_freedom + self.seed_noise))
+        if not seed_variance:
+            return [(sampling**0.5, self.sampling_freedom)]
+        # The seed that is deployed keeps all of its variance; two or three seeds also measure that variance badly.
+        few_seeds = max(1, (stdtrit(self.seeds - 1, LEVEL) / ndtri(LEVEL)) ** 2 / self.seeds)
+        one_seed = sampling + few_seeds * seed_variance
+        # The average seed, by Welch and Satterthwaite: the stricter of the two far out in the tail.
+        average = sampling + seed_variance / self.seeds
+        share = sampling / average
+        freedom = 1 / (share**2 / self.sampling_freedom + (1 - share) ** 2 / (self.seeds - 1))
+        return [(one_seed**0.5, self.sampling_freedom), (average**0.5, freedom)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +81,8 @@ class Pooled:
     pieces: Floats
     """Averaged over seeds."""
     seeds: int
-    between_seeds: float
-    """The variance of the statistic across seeds."""
     lasting: float
-    """The part of that variance which would remain on a sample of any length."""
+    """The part of the statistic's variance across seeds that would remain on a sample of any length."""
 
 
 def pool(scores: Scores, bootstrap: Bootstrap, at: np.ndarray | None = None) -> dict[str, Pooled]:
@@ -89,7 +95,7 @@ def pool(scores: Scores, bootstrap: Bootstrap, at: np.ndarray | None = None) -> 
         if seeds > 1 and np.ptp(scores.by_seed[name]) > ROUNDING * abs(scores.level(name)):
             between = float(scores.by_seed[name].var(ddof=1))
             luck = float(np.sum((pieces - average) ** 2)) / bootstrap.span / (seeds - 1)
-        pooled[name] = Pooled(average, seeds, between, max(between - luck, 0))
+        pooled[name] = Pooled(average, seeds, max(between - luck, 0))
     return pooled
 
 
@@ -139,9 +145,8 @@ def contrast(
             edge=edge if abs(edge) > rounding else 0.0,
             sampling_variance=variance,
             sampling_freedom=freedom,
-            seed_variance=sum(each.lasting / each.seeds for each in seeded),
-            seed_noise=sum((each.between_seeds / each.seeds) ** 2 / (each.seeds - 1) for each in seeded),
-            seed_deviation=sum(each.lasting for each in seeded) ** 0.5,
+            seed_variance=sum(each.lasting for each in seeded),
+            seeds=min((each.seeds for each in seeded), default=1),
             draws=draws,
             differing=int(np.sum(np.abs(difference * units / scores.counts + edge) > rounding)),
             effective_units=float(min(unit_variance / variance, most_units) if variance else most_units),

@@ -65,20 +65,25 @@ class Family:
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """Earlier trials made ready to be drawn beside one kind of evidence."""
+    """Earlier trials made ready to be drawn."""
 
     runs: tuple[tuple[Evidence, Scores], ...]
     counted: int
 
+    def beside(self, resample: str, keys: np.ndarray) -> "Earlier":
+        """Trials on another kind of key cannot share a draw, so they too become a count."""
+        alike = [
+            (run, trial)
+            for run, trial in self.runs
+            if run.resample == resample and trial.keys.dtype.kind == keys.dtype.kind
+        ]
+        moved = sum(len(run.models) for run, _ in self.runs) - sum(len(run.models) for run, _ in alike)
+        return Earlier(tuple(alike), self.counted + moved)
 
-def align(history: History, evidence: Evidence, prior_trials: int) -> Earlier:
-    """Trials of the same metric on the same kind of key keep their evidence; the others become a count."""
 
-    def kind(each: Evidence) -> tuple[str, str, str]:
-        labels = np.asarray(each.groups if each.resample == "groups" else each.units)
-        return each.metric, each.resample, labels.dtype.kind.replace("O", "U").replace("u", "i")
-
-    alike = [each for each in history.evidence if kind(each) == kind(evidence) and len(each.units)]
+def score_history(history: History, metric: str, prior_trials: int) -> Earlier:
+    """Trials of the same metric keep their evidence; the others become a count."""
+    alike = [each for each in history.evidence if each.metric == metric and len(each.units) and each.models]
     counted = prior_trials + history.trials - sum(len(each.models) for each in alike)
     return Earlier(tuple((each, score(each)) for each in alike), counted)
 
@@ -103,12 +108,12 @@ def families(
         pooled = pool(scores, bootstrap, np.searchsorted(keys, scores.keys))
 
     rng = np.random.default_rng(1)
-    errors = _errors(pooled, bootstrap, rng)
+    errors = draw_errors(pooled, bootstrap, rng)
     current = {name: _standardise(errors, evidence.models, name) for name in evidence.baselines}
     best = {name: np.full(bootstrap.draws, -np.inf) for name in evidence.baselines}
     worst, trials, pairs = np.full(bootstrap.draws, -np.inf), 0, 0
     for run, trial in earlier.runs:
-        errors = _errors(pool(trial, bootstrap, np.searchsorted(keys, trial.keys)), bootstrap, rng)
+        errors = draw_errors(pool(trial, bootstrap, np.searchsorted(keys, trial.keys)), bootstrap, rng)
         faced = {name: _standardise(errors, run.models, name) for name in run.baselines}
         for name in evidence.baselines:
             rival = name if name in faced else max(faced, key=trial.level)
@@ -119,11 +124,12 @@ def families(
     return beating, Family(-np.concatenate(list(current.values())), worst, pairs, earlier.counted * len(current))
 
 
-def _errors(pooled: Mapping[str, Pooled], bootstrap: Bootstrap, rng: np.random.Generator) -> dict[str, Floats]:
+def draw_errors(pooled: Mapping[str, Pooled], bootstrap: Bootstrap, rng: np.random.Generator) -> dict[str, Floats]:
+    """Each entry's error in each draw, from the sample and from its seed."""
     errors = bootstrap.errors(np.array([each.pieces for each in pooled.values()]))
     for row, each in zip(errors, pooled.values(), strict=True):
         if each.lasting:
-            row += rng.normal(0, (each.lasting / each.seeds) ** 0.5, len(row))
+            row += rng.normal(0, each.lasting**0.5, len(row))
     return dict(zip(pooled, errors, strict=True))
 
 

@@ -42,7 +42,7 @@ def score(evidence: Evidence) -> Scores:
     counts = np.bincount(position).astype(np.float64)
     by_seed, residuals, unit_spread = {}, {}, {}
     for name in sorted(evidence.values):
-        values = _linearise(_checked(evidence, name), evidence)
+        values = _linearise(checked_values(evidence, name), evidence)
         by_seed[name] = values.mean(axis=1)
         values = values - by_seed[name][:, None]
         residuals[name] = np.array([np.bincount(position, row) for row in values]) / len(position)
@@ -50,17 +50,23 @@ def score(evidence: Evidence) -> Scores:
     return Scores(keys, counts, by_seed, residuals, unit_spread)
 
 
-def _keys(evidence: Evidence) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def labels(evidence: Evidence) -> NDArray[Any]:
+    """The key of each unit: its date, group or row."""
     if evidence.resample == "groups" and evidence.groups is None:
         raise ValueError("Evidence that resamples groups must give the group of each unit.")
-    labels = np.asarray(evidence.groups if evidence.resample == "groups" else evidence.units)
-    keys, position = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
-    if evidence.resample == "rows" and len(keys) < len(labels):
-        return np.arange(len(labels)), np.arange(len(labels))
+    found = np.asarray(evidence.groups if evidence.resample == "groups" else evidence.units)
+    return found.astype(str) if found.dtype == object else found
+
+
+def _keys(evidence: Evidence) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    keys, position = np.unique(labels(evidence), return_inverse=True)
+    if evidence.resample == "rows" and len(keys) < len(position):
+        return np.arange(len(position)), np.arange(len(position))
     return keys, position
 
 
-def _checked(evidence: Evidence, name: str) -> Floats:
+def checked_values(evidence: Evidence, name: str) -> Floats:
+    """An entry's values, seeds by units, all finite."""
     values = np.atleast_2d(np.asarray(evidence.values[name], dtype=np.float64))
     if values.shape[1] != len(evidence.units):
         raise ValueError(f"{name!r} has {values.shape[1]} values a seed for {len(evidence.units)} units.")

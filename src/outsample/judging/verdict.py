@@ -6,14 +6,13 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from outsample.judging.bootstrap import Bootstrap
 from outsample.judging.comparisons import model_confidence_set, overfitting_probability, superior_predictive_ability
 from outsample.judging.contrasts import Contrast, Pooled, contrast, plan_bootstrap, pool
 from outsample.judging.evidence import Evidence
 from outsample.judging.judgement import CONFIDENCE_SET_SIZE, LEVEL, POWER, EntryJudgement, Judgement, Verdict, Versus
-from outsample.judging.multiplicity import Earlier, History, align, families
+from outsample.judging.multiplicity import Earlier, History, draw_errors, families, score_history
 from outsample.judging.scores import Scores, score
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -37,7 +36,7 @@ def judge(
     if not evidence.baselines:
         raise ValueError("Evidence needs at least one baseline.")
     history = history or History()
-    earlier = align(history, evidence, prior_trials)
+    earlier = score_history(history, evidence.metric, prior_trials)
     entries, run_statistics = _examine(evidence, earlier, whole_run=True)
     stressed = {name: _examine(each, earlier, whole_run=False)[0] for name, each in stress.items()}
     for model, entry in entries.items():
@@ -50,7 +49,6 @@ def judge(
         resample=evidence.resample,
         trials=len(entries) + history.trials + prior_trials,
         earlier_trials=history.trials + prior_trials,
-        counted_trials=earlier.counted,
         **run_statistics,
     )
 
@@ -59,13 +57,15 @@ def _examine(
     evidence: Evidence, earlier: Earlier, *, whole_run: bool
 ) -> tuple[dict[str, EntryJudgement], dict[str, Any]]:
     if not len(evidence.units):
-        return dict.fromkeys(evidence.models, _UNSCORED), {}
+        return dict.fromkeys(evidence.models, _UNSCORED), {"counted_trials": earlier.counted}
     scores = score(evidence)
+    earlier = earlier.beside(evidence.resample, scores.keys)
     bootstrap = plan_bootstrap(evidence, scores)
     pooled = pool(scores, bootstrap)
     entries = _judge_models(evidence, scores, bootstrap, pooled, earlier) if evidence.models else {}
-    enough = any(entry.enough_units for entry in entries.values())
-    return entries, _run_statistics(evidence, scores, bootstrap, pooled) if whole_run and enough else {}
+    wanted = whole_run and any(entry.enough_units for entry in entries.values())
+    statistics = _run_statistics(evidence, scores, bootstrap, pooled) if wanted else {}
+    return entries, {"counted_trials": earlier.counted, **statistics}
 
 
 def _judge_models(
@@ -93,7 +93,7 @@ def _judge_models(
             each.margin(1, needed[name]) + each.margin(1, 1 - POWER) - (each.edge - own[best].edge)
             for name, each in own.items()
         )
-        lost = [name for name in baselines if versus[name].p_loses <= LEVEL and _holds_for_a_seed(own[name], -1)]
+        lost = [name for name in baselines if versus[name].p_loses <= LEVEL and own[name].enough]
         alone = float(ahead[:, column].max())
         verdict, reason = _decide(own, versus, lost, alone)
         entries[model] = EntryJudgement(
@@ -120,11 +120,6 @@ def _interval(each: Contrast) -> tuple[float, float] | None:
     return (each.edge - each.margin(1, LEVEL), each.edge + each.margin(-1, LEVEL)) if each.enough else None
 
 
-def _holds_for_a_seed(each: Contrast, side: int) -> bool:
-    """Many seeds pin down their average, but only one is deployed: 19 in 20 must be on the same side."""
-    return each.enough and side * each.edge > -ndtri(LEVEL) * each.seed_deviation
-
-
 def _decide(
     own: Mapping[str, Contrast], versus: Mapping[str, Versus], lost: Sequence[str], p_alone: float
 ) -> tuple[Verdict, str]:
@@ -135,11 +130,7 @@ def _decide(
     if same := [name for name, each in own.items() if not each.differing]:
         return "inconclusive", f"Its results are the same as those of {_listed(same)}."
     if behind := [name for name, each in own.items() if each.edge <= 0]:
-        if any(each.p_loses <= LEVEL for each in versus.values()):
-            return "inconclusive", f"It is behind {_listed(behind)} on average, but that depends on the seed."
         return "inconclusive", f"It is not ahead of {_listed(behind)}, but the gap could be chance."
-    if fickle := [name for name, each in own.items() if not _holds_for_a_seed(each, 1)]:
-        return "inconclusive", f"It is ahead of {_listed(fickle)} on average, but that depends on the seed."
     unproven = [name for name, each in versus.items() if each.p_beats > LEVEL]
     if not unproven:
         return "beats", "It is better than every baseline by more than chance would explain."
@@ -148,7 +139,9 @@ def _decide(
             f"Its lead over {_listed(unproven)} would count had nothing else been tried, "
             "but the best of this many trials could show it by chance."
         )
-    return "inconclusive", f"It is ahead of every baseline, but its lead over {_listed(unproven)} could be chance."
+    by_seed = all(each.p_value(1, seeded=False) <= LEVEL for each in own.values())
+    doubt = "depends on the seed" if by_seed else "could be chance"
+    return "inconclusive", f"It is ahead of every baseline, but its lead over {_listed(unproven)} {doubt}."
 
 
 def _with_stress(entry: EntryJudgement, outcomes: Mapping[str, EntryJudgement]) -> EntryJudgement:
@@ -171,7 +164,8 @@ def _run_statistics(
     names = [*evidence.models, *evidence.baselines]
     models, keys = len(evidence.models), len(scores.keys)
     levels = np.array([scores.level(name) for name in names])
-    errors = bootstrap.errors(np.array([pooled[name].pieces for name in names]))
+    drawn = draw_errors(pooled, bootstrap, np.random.default_rng(1))
+    errors = np.array([drawn[name] for name in names])
     kept = dict(zip(names, model_confidence_set(levels, errors).tolist(), strict=True))
     residuals = np.array([scores.residuals[name].mean(axis=0) for name in evidence.models])
     return {

@@ -1,0 +1,23 @@
+"""What a study can tell the ledger."""
+
+from datetime import date
+
+from pydantic import Field
+
+from outsample.options import Options
+
+
+class LedgerOptions(Options):
+    """Searches made elsewhere, and the sealed final test period."""
+
+    prior_trials: int = Field(
+        0,
+        ge=0,
+        le=10**9,
+        description="Models or settings tried on this data outside Outsample. The largest number given is remembered.",
+    )
+    seal: date | None = Field(
+        None,
+        description="Seal the dates from this one on as a final test: no run on this data scores them until opened.",
+    )
+    open_seal: bool = Field(False, description="Score the sealed dates. This is recorded, and later verdicts say so.")
