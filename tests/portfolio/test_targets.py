@@ -32,8 +32,10 @@ def weigh(make_panel):
         market = Market.of(make_panel(np.ones(scores.shape)), BookOptions())
         if sectors is not None:
             market = replace(market, sectors=np.broadcast_to(np.int16(sectors), scores.shape))
+            options |= {"neutral": "sector", "sectors": "sectors.csv"}
         if betas is not None:
             market = replace(market, betas=np.broadcast_to(np.float32(betas), scores.shape))
+            options |= {"neutral": "beta"}
         return dense(plan(market, scores, BookOptions(**options), slice(0, len(scores))), scores.shape[1])
 
     return weights_of
@@ -142,12 +144,19 @@ def test_beta_neutral_book_sheds_most_of_its_realised_beta():
     market = Market.of(panel, neutral)
     scores, dates = np.where(panel.has_bar & panel.member, market.betas, nan), slice(250, None)
     universe = universe_returns(market, dates)
+    assert np.array_equal(universe, universe_returns(Market.of(panel, BookOptions()), dates))
     plain, hedged = (
-        np.polyfit(universe, backtest(each, scores, neutral, dates).gross, 1)[0]
-        for each in (Market.of(panel, BookOptions()), market)
+        np.polyfit(universe, backtest(market, scores, options, dates).gross, 1)[0]
+        for options in (BookOptions(), neutral)
     )
     assert plain > 0.4
     assert abs(hedged) < plain / 3
+
+
+def test_a_neutral_book_is_never_quietly_dropped(make_panel):
+    panel = make_panel(np.ones((5, 2)))
+    with pytest.raises(ValueError, match="prepared with the same options"):
+        plan(Market.of(panel, BookOptions()), panel.close, BookOptions(neutral=("beta",)))
 
 
 def test_blocks_do_not_change_the_weights(weigh, rough_market, monkeypatch):

@@ -1,10 +1,10 @@
 """How scores become a book, and what it costs to run."""
 
-from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from outsample.data.settings import DataSource
 from outsample.options import Options, Several
 from outsample.problem.timing import Timing
 
@@ -23,7 +23,7 @@ class BookOptions(Options):
     neutral: Several[Literal["sector", "beta"]] = Field(
         (), description="Take no view on sector (needs dated --sectors), on beta, or on either: sector,beta."
     )
-    sectors: Path | None = Field(
+    sectors: DataSource = Field(
         None, description="A file of ticker, sector and, for a sector-neutral book, the date each label was known."
     )
     rebalance: int = Field(1, ge=1, le=10_000, description="Periods between trades.")
@@ -38,11 +38,11 @@ class BookOptions(Options):
     )
     cost_bps: float = Field(5, ge=0, description="Commission on each unit traded, in basis points.")
     spread_bps: float = Field(0, ge=0, description="Bid-ask spread in basis points; each trade pays half.")
-    spreads: Path | None = Field(
+    spreads: DataSource = Field(
         None, description="A file of ticker, spread_bps and optionally date; other names pay --spread-bps."
     )
     borrow_bps: float = Field(25, ge=0, description="Fee on shorts, in basis points a year.")
-    borrow_fees: Path | None = Field(
+    borrow_fees: DataSource = Field(
         None, description="A file of ticker, borrow_bps and optionally date; other names pay --borrow-bps."
     )
     capital: float = Field(

@@ -52,6 +52,10 @@ class Planner:
         if scores.shape != market.panel.shape:
             raise ValueError(f"Scores of shape {scores.shape} do not fit a panel of shape {market.panel.shape}.")
         self.market, self.options, self.dates = market, options, market.signal_dates(dates)
+        self._sectors = market.sectors if "sector" in options.neutral else None
+        self._betas = market.betas if "beta" in options.neutral else None
+        if len(set(options.neutral)) > (self._sectors is not None) + (self._betas is not None):
+            raise ValueError("A neutral book needs a market that was prepared with the same options.")
         self._smoothed = {0.0: np.ascontiguousarray(scores[self.dates], np.float32)}
 
     @cached_property
@@ -67,9 +71,9 @@ class Planner:
 
     def plan(self, paces: Mapping[int, Pace]) -> Targets:
         """One continuous book that takes up each pace on its date, and holds nothing before the first."""
-        market, horizon, assets = self.market, self.options.horizon, len(self.market.panel.tickers)
+        horizon, assets = self.options.horizon, len(self.market.panel.tickers)
         first, stop = min(paces), self.dates.stop
-        selector = Selector(self.options, 0 if market.sectors is None else int(market.sectors.max()) + 1)
+        selector = Selector(self.options, 0 if self._sectors is None else int(self._sectors.max()) + 1)
         replaced, starts = np.zeros(stop - first, np.int64), np.zeros(stop - first + 1, np.int64)
         names, weights = [np.zeros(0, np.int32)], [np.zeros(0)]
         last_trade, block = first - 1, max(_BLOCK_CELLS // assets, 1)
@@ -83,8 +87,8 @@ class Planner:
                 dense = selector.weights(
                     self._scores(pace.smoothing)[days - self.dates.start],
                     pace.buffer,
-                    None if market.sectors is None else market.sectors[days],
-                    None if market.betas is None else market.betas[days],
+                    None if self._sectors is None else self._sectors[days],
+                    None if self._betas is None else self._betas[days],
                 )
                 cells = np.flatnonzero(dense != 0)
                 starts[days - first + 1] = np.bincount(cells // assets, minlength=len(days))

@@ -41,15 +41,14 @@ def illiquidity(panel: Panel) -> Grid32 | None:
 
 
 def betas(panel: Panel) -> Grid32:
-    """Betas to the equal-weight members, shrunk a third of the way to 1; 1 for a name with too little history."""
+    """Betas to the equal-weight members; 1 for a name with too little history."""
     half_life = _BETA_HALF_LIFE[panel.frequency]
     moves = _moves(panel)
     seen = ~np.isnan(moves)
     market = _mean_by_date(moves, seen & panel.member)
     covariance = moving_average(moves * market, half_life, _FEWEST_BETA_RETURNS)
     variance = moving_average(np.where(seen, market**2, np.float32("nan")), half_life)
-    raw = np.divide(covariance, variance, out=np.ones_like(covariance), where=(variance > 0) & ~np.isnan(covariance))
-    return (2 * raw + 1) / 3
+    return np.divide(covariance, variance, out=np.ones_like(covariance), where=(variance > 0) & ~np.isnan(covariance))
 
 
 def _moves(panel: Panel) -> Grid32:

@@ -11,10 +11,11 @@ from outsample.data.panel import Grid
 from outsample.features.cross_section import sort_row, workspace
 from outsample.problem.holding import kernel_input
 
-Places = NDArray[np.int32]
+Places = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
 
 _FEWEST_NAMES = 3
+_U = np.uint64
 _kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 
@@ -34,12 +35,13 @@ class Ordering:
     def of(cls, grid: "Grid | Self") -> Self:
         if not isinstance(grid, np.ndarray):
             return grid
-        order, below, through = np.full((3, *grid.shape), -1, np.int32)
-        count = np.empty(len(grid), np.int32)
+        places = np.int16 if grid.shape[1] < 2**14 else np.int32
+        order, below, through = np.full((3, *grid.shape), -1, places)
+        count = np.empty(len(grid), places)
         _sort(kernel_input(grid, np.float32), order, below, through, count)
         return cls(order, below, through, count)
 
-    def __getitem__(self, dates: slice) -> Self:
+    def __getitem__(self, dates: slice | NDArray[np.intp]) -> Self:
         return type(self)(self.order[dates], self.below[dates], self.through[dates], self.count[dates])
 
     @property
@@ -54,7 +56,7 @@ class Ordering:
 def rank_ic(scores: Grid | Ordering, returns: Grid | Ordering) -> Floats:
     """Each date's Spearman correlation among names with both. NaN under three names; 0 if either is constant."""
     scores = Ordering.of(scores)
-    return grouped_rank_ic(scores, returns, np.zeros((1, scores.order.shape[1]), np.int16), 1)[:, 0]
+    return grouped_rank_ic(scores, returns, _one_group(scores), 1)[:, 0]
 
 
 def grouped_rank_ic(
@@ -65,8 +67,8 @@ def grouped_rank_ic(
     _same_shape(first.order, second.order)
     correlations = np.full((len(first.count), group_count), np.nan)
     _correlate(
-        (first.order, first.below, first.count),
-        (second.order, second.below, second.count),
+        (first.order, first.through, first.count),
+        (second.order, second.through, second.count),
         kernel_input(groups, np.int16),
         correlations,
     )
@@ -79,11 +81,33 @@ def quantile_returns(scores: Grid | Ordering, returns: Grid, quantiles: int = 10
     Tied names share the places they span, as does a name on a boundary. The quantiles are cut before looking at
     which returns exist, so a missing return moves no other name.
     """
-    ranked = Ordering.of(scores)
+    scores = Ordering.of(scores)
+    return grouped_quantile_returns(scores, returns, quantiles, _one_group(scores), 1)[:, 0]
+
+
+def grouped_quantile_returns(
+    ranked: Ordering, returns: Grid, quantiles: int, groups: NDArray[np.int16], group_count: int
+) -> Floats:
+    """`quantile_returns` of each group's names, dates by groups by quantiles. The quantiles are those of all names."""
     _same_shape(ranked.order, returns)
-    totals, weights = np.zeros((2, len(returns), quantiles))
-    _total_by_quantile(ranked.below, ranked.through, ranked.count, kernel_input(returns, np.float32), totals, weights)
+    totals, weights = np.zeros((2, len(returns), group_count, quantiles))
+    _total_by_quantile(
+        (ranked.below, ranked.through, ranked.count),
+        kernel_input(returns, np.float32),
+        kernel_input(groups, np.int16),
+        totals,
+        weights,
+    )
     return np.divide(totals, weights, out=np.full(totals.shape, np.nan), where=weights > 0)
+
+
+def quantile_turnover(now: Ordering, before: Ordering, quantiles: int) -> Floats:
+    """The share of each quantile that is new to it, dates by quantiles. NaN where either date has no names."""
+    _same_shape(now.order, before.order)
+    stayed = np.zeros((len(now.count), quantiles))
+    _total_staying((now.below, now.through, now.count), (before.below, before.through, before.count), stayed)
+    size = np.where((now.count > 0) & (before.count > 0), now.count / quantiles, np.nan)
+    return np.maximum(1 - stayed / size[:, None], 0)
 
 
 def auc(scores: NDArray[Any], labels: NDArray[Any]) -> float:
@@ -91,6 +115,10 @@ def auc(scores: NDArray[Any], labels: NDArray[Any]) -> float:
     scored = ~np.isnan(scores)
     ones, zeros = (np.sort(scores.compress(scored & (labels == label))).astype(np.float64) for label in (1, 0))
     return _half_wins(ones, zeros) / (2 * len(ones) * len(zeros)) if len(ones) and len(zeros) else float("nan")
+
+
+def _one_group(ranked: Ordering) -> NDArray[np.int16]:
+    return np.zeros((1, ranked.order.shape[1]), np.int16)
 
 
 def _same_shape(first: NDArray[Any], second: NDArray[Any]) -> None:
@@ -118,43 +146,45 @@ def _sort(grid: Grid, order: Places, below: Places, through: Places, count: Plac
 def _correlate(first: tuple[Any, ...], second: tuple[Any, ...], groups: NDArray[np.int16], out: Floats) -> None:
     assets, width = groups.shape[1], out.shape[1] + 1
     # Names that do not count go to one more group, whose sums are never read.
-    group, ranks = np.empty(assets, np.int64), np.zeros((2, assets))
-    seen, passed, level = np.empty(width), np.empty(width), np.empty(width)
-    sums = np.empty((width, 4))
+    group, ranks = np.empty(assets, np.uint64), np.zeros((2, assets), np.int64)
+    seen, sums = np.zeros(width, np.int64), np.zeros((width, 3), np.int64)
     for date in range(len(out)):
         labels = groups[min(date, len(groups) - 1)]
         for asset in range(assets):
             counts = (labels[asset] >= 0) & (first[1][date, asset] >= 0) & (second[1][date, asset] >= 0)
             group[asset] = labels[asset] if counts else width - 1
-            ranks[0, asset] = ranks[1, asset] = 0
-        # The names below less the names above, within the group, is twice the centred rank.
-        for walk in range(4):
-            order, below, count = first if walk < 2 else second
-            sign = 1 if walk % 2 else -1
+        for side in range(2):
+            orders, throughs, count = second if side else first
+            order, through, rank = orders[date], throughs[date], ranks[side]
             for each in range(width):
-                seen[each], level[each] = 0, -1
-            for step in range(count[date]):
-                asset = order[date, step if sign > 0 else count[date] - 1 - step]
-                own = group[asset]
-                passed[own] = passed[own] if below[date, asset] == level[own] else seen[own]
-                level[own] = below[date, asset]
-                seen[own] += 1
-                ranks[walk // 2, asset] += sign * passed[own]
-        for each in range(width):
-            sums[each, 0] = sums[each, 1] = sums[each, 2] = sums[each, 3] = 0
+                seen[each] = sums[each, 0] = sums[each, 1] = sums[each, 2] = 0
+            # Within its group, the names below one plus the names up to it make twice its rank, less one.
+            tied_from = _U(0)
+            for step in range(_U(count[date])):
+                asset = _U(order[step])
+                rank[asset] = 2 * seen[group[asset]] + 1
+                if _U(through[asset]) == step + _U(1):
+                    if tied_from == step:
+                        seen[group[asset]] += 1
+                    else:
+                        for tied in range(tied_from, step + _U(1)):
+                            seen[group[order[tied]]] += 1
+                        for tied in range(tied_from, step + _U(1)):
+                            rank[order[tied]] = rank[order[tied]] // 2 + seen[group[order[tied]]]
+                    tied_from = step + _U(1)
         for asset in range(assets):
-            x, y, own = ranks[0, asset], ranks[1, asset], group[asset]
-            sums[own, 0] += 1
-            sums[own, 1] += x * y
-            sums[own, 2] += x * x
-            sums[own, 3] += y * y
+            own = group[asset]
+            x, y = ranks[0, asset] - seen[own], ranks[1, asset] - seen[own]
+            sums[own, 0] += x * y
+            sums[own, 1] += x * x
+            sums[own, 2] += y * y
         for each in range(width - 1):
-            if sums[each, 0] >= _FEWEST_NAMES:
-                out[date, each] = sums[each, 1] / max(np.sqrt(sums[each, 2] * sums[each, 3]), 1.0)
+            if seen[each] >= _FEWEST_NAMES:
+                out[date, each] = sums[each, 0] / max(np.sqrt(float(sums[each, 1]) * sums[each, 2]), 1.0)
 
 
-@_kernel
-def quantile_share(below: int, through: int, count: int, quantile: int, quantiles: int) -> float:
+@njit(inline="always")
+def _share(below: int, through: int, count: int, quantile: int, quantiles: int) -> float:
     """How much of a name is in one quantile. Whole numbers keep the boundaries exact."""
     overlap = min(through * quantiles, (quantile + 1) * count) - max(below * quantiles, quantile * count)
     return max(overlap, 0) / ((through - below) * quantiles)
@@ -162,19 +192,37 @@ def quantile_share(below: int, through: int, count: int, quantile: int, quantile
 
 @_kernel
 def _total_by_quantile(
-    below: Places, through: Places, count: Places, returns: Grid, totals: Floats, weights: Floats
+    ranked: tuple[Any, ...], returns: Grid, groups: NDArray[np.int16], totals: Floats, weights: Floats
 ) -> None:
-    quantiles = totals.shape[1]
+    below, through, count = ranked
+    quantiles = totals.shape[2]
     for date in range(len(count)):
-        names = count[date]
+        names, labels = count[date], groups[min(date, len(groups) - 1)]
         for asset in range(below.shape[1]):
             low, high = below[date, asset], through[date, asset]
-            if low >= 0 and np.isfinite(returns[date, asset]):
+            if low >= 0 and labels[asset] >= 0 and np.isfinite(returns[date, asset]):
                 quantile = int(low * quantiles / names)
                 while quantile * names < high * quantiles:
-                    share = quantile_share(low, high, names, quantile, quantiles)
-                    totals[date, quantile] += share * returns[date, asset]
-                    weights[date, quantile] += share
+                    share = _share(low, high, names, quantile, quantiles)
+                    totals[date, labels[asset], quantile] += share * returns[date, asset]
+                    weights[date, labels[asset], quantile] += share
+                    quantile += 1
+
+
+@_kernel
+def _total_staying(now: tuple[Any, ...], before: tuple[Any, ...], stayed: Floats) -> None:
+    quantiles = stayed.shape[1]
+    for date in range(len(stayed)):
+        names = now[2][date]
+        for asset in range(now[0].shape[1]):
+            low, high = now[0][date, asset], now[1][date, asset]
+            if low >= 0 and before[0][date, asset] >= 0:
+                quantile = int(low * quantiles / names)
+                while quantile * names < high * quantiles:
+                    stayed[date, quantile] += min(
+                        _share(low, high, names, quantile, quantiles),
+                        _share(before[0][date, asset], before[1][date, asset], before[2][date], quantile, quantiles),
+                    )
                     quantile += 1
 
 
