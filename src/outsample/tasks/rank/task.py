@@ -5,20 +5,18 @@ from functools import partial
 from typing import Any
 
 from outsample.data.survivorship import with_todays_members
-from outsample.fitting.runner import Fitted, run
 from outsample.judging.judgement import Judgement
 from outsample.judging.verdict import judge
-from outsample.portfolio.market import Market
 from outsample.results.folder import check_free
 from outsample.results.report import render_report
 from outsample.results.result import Result
 from outsample.tasks.rank.evidence import evidence_for, evidence_table, prediction_table
 from outsample.tasks.rank.metrics import Metrics, metrics_of
 from outsample.tasks.rank.options import RankOptions
-from outsample.tasks.rank.pose import Layout, pose
+from outsample.tasks.rank.pipeline import fit_and_score
 from outsample.tasks.rank.report.outline import sections
 from outsample.tasks.rank.run import Run
-from outsample.tasks.rank.scoring import Scored, score, scored_dates
+from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import Study
 from outsample.tasks.rank.summary import summarise
 from outsample.tasks.recording import store_inputs, study_values
@@ -40,7 +38,7 @@ def rank(prices: Any = None, **options: Any) -> Result:
 
 
 def _judged(study: Study) -> Run:
-    layout, fitted, scored = _scored(study)
+    layout, fitted, scored = fit_and_score(study)
 
     def judged(metric: str) -> Judgement:
         evidence, stress = evidence_for(study, scored, metric)
@@ -52,20 +50,6 @@ def _judged(study: Study) -> Run:
     return Run(study, layout, fitted, scored, _metrics(study, scored), verdict, skill, lift)
 
 
-def _scored(study: Study) -> tuple[Layout, dict[str, Fitted], Scored]:
-    options = study.options
-    market = Market.of(study.panel, options)
-    posed = pose(study)
-    layout = posed.layout
-    scored_dates(study, layout)
-    fitted = run(
-        posed.problem, posed.folds, study.entries, seeds=options.seeds, jobs=options.jobs, progress=options.progress
-    )
-    # The features are most of the run's memory, and scoring does not read them.
-    del posed
-    return layout, fitted, score(study, market, layout, fitted)
-
-
 def _metrics(study: Study, scored: Scored) -> dict[str, Metrics]:
     return {name: metrics_of(study, scored, outcome) for name, outcome in scored.outcomes.items()}
 
@@ -73,7 +57,7 @@ def _metrics(study: Study, scored: Scored) -> dict[str, Metrics]:
 def _with_todays_members(study: Study, scored: Scored) -> dict[str, Metrics]:
     same_dates = study.options.model_copy(update={"start": scored.dates[0].astype("datetime64[D]").item()})
     survivors = replace(study, options=same_dates, panel=with_todays_members(study.panel))
-    return _metrics(survivors, _scored(survivors)[2])
+    return _metrics(survivors, fit_and_score(survivors)[2])
 
 
 def _result(finished: Run) -> Result:
