@@ -75,7 +75,10 @@ class BinnedTable:
 
     def __getitem__(self, rows: slice | ArrayLike) -> "BinnedTable":
         index: Any = rows
-        return BinnedTable(self.bins, frozen(self.codes[index]))
+        codes = self.codes[index]
+        if codes.shape[1:] != self.shape[1:]:
+            raise InputError("A binned table stays rows by features. Select with a slice or an array of rows.")
+        return BinnedTable(self.bins, frozen(codes))
 
     @cached_property
     def columns(self) -> NDArray[np.uint8]:

@@ -49,7 +49,7 @@ def _as_nodes(root: Mapping[str, Any]) -> tuple[Nodes, Floats]:
             words.append(LEAF | number << CHILD_SHIFT)
             continue
         left, right = node["left_child"], node["right_child"]
-        # Where training saw no missing value LightGBM would read one as zero, the lowest code; follow the crowd instead.
+        # Where training saw no missing value LightGBM would read one as the lowest code; follow the crowd instead.
         left_rows, right_rows = (side.get("leaf_count", side.get("internal_count")) for side in (left, right))
         missing_left = int(node["default_left"] if node["missing_type"] == "NaN" else left_rows > right_rows)
         limit = int(min(node["threshold"], MISSING - 1) // 1) + missing_left

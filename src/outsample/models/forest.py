@@ -79,6 +79,8 @@ class _Forest(GrownEstimator):
         return max(1, int(self._number("max_features", 1, positive=True) * n_features))
 
     def _bootstrap(self, n_rows: int, weights: Floats | None) -> _Bootstrap | None:
+        if not callable(self.oob_score):
+            self._choice("oob_score", (True, False))
         if not self._choice("bootstrap", (True, False)):
             for name in ("max_samples", "oob_score"):
                 if getattr(self, name):

@@ -14,12 +14,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from outsample.errors import InputError
 from outsample.models import nodes
 from outsample.models.binning import BinnedTable, frozen
-from outsample.models.inputs import BinnedEstimator, Floats, both_classes
+from outsample.models.inputs import BinnedEstimator, Floats, both_classes, checked_weights
 from outsample.models.splitting import (
     BINS,
     FIELD,
     FIELD_BITS,
     MAX_PACKED_WEIGHT,
+    READ_AHEAD,
     Grown,
     Limits,
     Scratch,
@@ -27,6 +28,9 @@ from outsample.models.splitting import (
     grow,
     pack_samples,
 )
+
+_NEAR_SHARE, _NEAR_BYTES = 1 / 24, 1 << 17
+"""A subtree moves to a copy of its own rows once they are this share of the table, or fit in this much cache."""
 
 
 @dataclass
@@ -42,6 +46,8 @@ class Grower:
 
     def __post_init__(self) -> None:
         self._columns, self._local = self.table.columns, threading.local()
+        n_rows, n_features = self.table.shape
+        self._n_nearby = min(n_rows, max(int(n_rows * _NEAR_SHARE), _NEAR_BYTES // n_features))
 
     def grow(self, weights: NDArray[Any] | None, seed: int) -> Grown:
         """A tree on the rows of positive weight. For two classes its values are the share of the second."""
@@ -64,15 +70,15 @@ class Grower:
         most_nodes = 2 * min(max(1, n_samples // limits.min_leaf_rows), 2 ** min(limits.max_depth, 32))
         out = Grown(
             nodes=np.empty(most_nodes, np.int64),
-            values=np.empty((most_nodes, 1 if targets is None else max(1, self.n_classes))),
+            values=np.empty((most_nodes, 1 if targets is None else targets.sums.shape[1] - 1)),
             rows=np.empty(most_nodes, np.int64),
             weights=np.empty(most_nodes),
             gains=np.empty(most_nodes),
         )
         scratch = scratch._replace(increments=increments)
         n_nodes = grow(self.table.codes, self._columns, n_samples, counts, targets, limits, seed, scratch, out)
-        if self.n_classes == 2:
-            out = out._replace(values=out.values[:, -1:])
+        if self.n_classes in (1, 2):
+            out = out._replace(values=out.values[:, -1:] if self.n_classes == 2 else out.values[:, :1])
         tree = Grown(*(array[:n_nodes].copy() for array in out))
         if self.limits.log_gain and self.n_classes:
             tree.gains[:] /= math.log(2)  # scikit-learn counts entropy in bits.
@@ -86,13 +92,13 @@ class Grower:
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
             n_rows, n_features = self.table.shape
-            # The kernel reads a little ahead in samples and features; zeros there keep its addresses in the table.
             self._local.scratch = Scratch(
-                samples=np.zeros(n_rows + 64, np.uint32),
+                samples=np.zeros(n_rows + READ_AHEAD, np.uint32),
                 spare=np.empty(n_rows, np.uint32),
+                nearby=np.empty((self._n_nearby, n_features), np.uint8),
                 increments=_ROW_INCREMENTS,
                 counts=np.empty(n_features * BINS, np.int64),
-                features=np.zeros((3, n_features + 8), np.int64),
+                features=np.zeros((3, n_features + READ_AHEAD), np.int64),
                 cuts=np.empty((2, 2 * BINS * self.limits.features_per_split), np.int64),
                 pending=np.empty((min(self.limits.max_depth, n_rows) + 2, 5), np.int64),
             )
@@ -101,13 +107,11 @@ class Grower:
     def _targets(self, weights: NDArray[Any]) -> Targets:
         if not hasattr(self._local, "targets"):
             n_rows, n_features = self.table.shape
-            self._local.targets = Targets(
-                weight=np.empty(n_rows),
-                output=frozen(self.target if self.n_classes else np.zeros(n_rows, np.int32)),
-                amount=frozen(np.ones(n_rows) if self.n_classes else self.target),
-                sums=np.zeros((2 + n_features * BINS, 1 + max(1, self.n_classes))),
-            )
-        self._local.targets.weight[:] = weights
+            width = 1 + max(2, self.n_classes) if self.n_classes else 2
+            by_row, sums = np.empty((n_rows + self._n_nearby, 2)), np.zeros((2 + n_features * BINS, width))
+            by_row[:n_rows, 1] = self.target
+            self._local.targets = Targets(by_row, sums)
+        self._local.targets.by_row[: len(weights), 0] = weights
         return self._local.targets
 
 
@@ -142,7 +146,7 @@ class GrownEstimator(BinnedEstimator):
             raise InputError("The poisson criterion needs y to be zero or more, and not all zero. Use squared_error.")
         min_leaf_rows = self._rows("min_samples_leaf", 1, len(table))
         limits = Limits(
-            max_depth=len(table) if self.max_depth is None else self._whole("max_depth"),
+            max_depth=len(table) if self.max_depth is None else min(self._whole("max_depth"), len(table)),
             min_split_rows=max(self._rows("min_samples_split", 2, len(table)), 2 * min_leaf_rows),
             min_leaf_rows=min_leaf_rows,
             min_leaf_weight=self._number("min_weight_fraction_leaf", 0.5),
@@ -155,14 +159,16 @@ class GrownEstimator(BinnedEstimator):
     def _rows(self, name: str, least: int, n_rows: int) -> int:
         """A parameter that is a count of rows or a share of them."""
         if isinstance(getattr(self, name), Integral):
-            return self._whole(name, least)
+            return min(self._whole(name, least), n_rows + 1)
         return math.ceil(self._number(name, 1, positive=True) * n_rows)
 
     def _with_class_weights(self, weights: Floats | None, y: ArrayLike, class_weight: Any) -> Floats | None:
         if class_weight is None:
             return weights
+        if class_weight != "balanced" and not isinstance(class_weight, dict):
+            raise self._refuse("class_weight", "'balanced', a dict of weights by class, or None")
         by_class = compute_sample_weight(class_weight, np.ravel(y))
-        return by_class if weights is None else weights * by_class
+        return checked_weights(by_class if weights is None else weights * by_class, len(by_class))
 
     def _means(self, X: Any) -> Floats:
         codes = self._codes(X)

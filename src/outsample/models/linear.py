@@ -238,6 +238,6 @@ def _path(moments: Floats, penalties: Floats, l1_ratio: float) -> tuple[Floats, 
         # A few made-up rows with the same Gram matrix stand in for all the real ones.
         n_rows = len(spreads)
         rows, targets = (axes * np.sqrt(n_rows * spreads)).T, along * np.sqrt(n_rows / spreads)
-        slopes = enet_path(rows, targets, l1_ratio=l1_ratio, alphas=penalties, tol=1e-6, max_iter=100_000)[1]
+        slopes = enet_path(rows, targets, l1_ratio=l1_ratio, alphas=penalties, tol=1e-8, max_iter=100_000)[1]
     slopes[np.diag(moments)[:-2] == 0] = 0
     return slopes, means[-1] - means[:-1] @ slopes

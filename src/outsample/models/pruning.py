@@ -63,7 +63,7 @@ def trimmed(tree: Grown, max_leaves: int | None, alpha: float) -> Grown:
 def losses_when_pruned(
     tree: Grown, leaves: NDArray[np.intp], targets: Floats, weights: Floats, alphas: Floats
 ) -> Floats:
-    """Mean squared error (the Brier score, for classes) at each alpha, of rows that reach `leaves` of the whole tree."""
+    """Mean squared error (for classes, the Brier score) at each alpha, of rows that reach these unpruned leaves."""
     child, by_depth, n_nodes = children(tree.nodes), levels(tree.nodes), len(tree.nodes)
     # Each node's weight and target sums give its error as a leaf, so no row is routed twice.
     sums = np.column_stack([np.bincount(leaves, column, n_nodes) for column in (weights, *(weights * targets.T))])

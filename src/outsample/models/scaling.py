@@ -47,14 +47,17 @@ class Scaling:
         return cls(np.nan_to_num(origin) + shift, 1 / np.where(deviation > 0, deviation, np.inf))
 
     def apply(self, table: NDArray[Any]) -> Floats:
-        scaled = table - self.mean
+        scaled = np.subtract(table, self.mean, order="C")
         scaled *= self.factor
         scaled[np.isnan(scaled)] = 0
         return scaled
 
     def times(self, table: NDArray[Any], coefficients: Floats) -> Floats:
         """The scaled table times a vector or matrix."""
-        return np.concatenate([self.apply(table[rows]) @ coefficients for rows in row_blocks(table)])
+        # Not BLAS, whose rounding varies with a row's place in the block: equal rows must tie exactly.
+        by_output = np.ascontiguousarray(coefficients.T)
+        blocks = (self.apply(table[rows]) for rows in row_blocks(table))
+        return np.concatenate([np.einsum("ij,...j->i...", block, by_output) for block in blocks])
 
     def moments(self, table: NDArray[Any], target: Floats, weights: Floats) -> Floats:
         """Weighted sums of products of the scaled columns, the target and a column of ones, in that order."""

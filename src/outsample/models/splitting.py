@@ -16,7 +16,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.models.binning import MISSING
-from outsample.models.machine import Pointer, float_bits, kernel, lowest_bit, nonzero_bits, pointer, prefetch, step
+from outsample.models.machine import (
+    Pointer,
+    add_pair,
+    copy,
+    count_bits,
+    eight_at_most,
+    float_bits,
+    kernel,
+    lowest_bit,
+    nonzero_bits,
+    pointer,
+    prefetch,
+    scatter_eight,
+    step,
+)
 from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT
 
 BINS = MISSING + 1
@@ -24,6 +38,13 @@ FIELD_BITS = 21
 FIELD = (1 << FIELD_BITS) - 1
 """The most rows, and the most total weight, that packed counting can hold."""
 MAX_PACKED_WEIGHT = (1 << (31 - FIELD_BITS)) - 1
+READ_AHEAD = 32
+"""The kernel may read this far past the last sample or feature, and does nothing with what it finds."""
+
+
+# For each byte: the eight places with those of its set bits first, then with those of its clear bits first.
+_BITS = np.arange(256)[:, None] >> np.arange(8) & 1
+_SIDES = np.hstack([np.argsort(1 - _BITS, kind="stable"), np.argsort(_BITS, kind="stable")]).astype(np.int32)
 
 
 class Limits(NamedTuple):
@@ -38,18 +59,19 @@ class Limits(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """For general counting: row i adds `weight[i] * amount[i]` to output `output[i]`."""
+    """For general counting."""
 
-    weight: NDArray[np.float64]
-    output: NDArray[np.int32]
-    amount: NDArray[np.float64]
+    by_row: NDArray[np.float64]
+    """Each row's weight and its number or class, then room for as many more as `Scratch.nearby` holds."""
     sums: NDArray[np.float64]
-    """Scratch: histograms, by bin, of the weight and then each output. Two rows more serve as running totals."""
+    """Scratch: histograms, by bin, of the weight and then the sum, or each class. Two rows more serve as running totals."""
 
 
 class Scratch(NamedTuple):
     samples: NDArray[np.uint32]
     spare: NDArray[np.uint32]
+    nearby: NDArray[np.uint8]
+    """The codes of the subtree in hand, once it has few enough rows."""
     increments: NDArray[np.int64]
     """What a sample adds to a bin, by its high bits; a second row holds the negatives."""
     counts: NDArray[np.int64]
@@ -86,9 +108,10 @@ def _random(state: int) -> tuple[int, int]:
 def draw_rows(seed: int, n_draws: int, times_drawn: NDArray[np.int32]) -> None:
     """Add a bootstrap sample to `times_drawn`."""
     times, n_rows = pointer(times_drawn, 0), len(times_drawn)
-    for _ in range(n_draws):
+    for draw in range(0, n_draws, 2):
         seed, bits = _random(seed)
-        times[((bits & 0xFFFFFFFF) * n_rows) >> 32] += 1
+        times[(bits & 0xFFFFFFFF) * n_rows >> 32] += 1
+        times[(bits >> 32 & 0xFFFFFFFF) * n_rows >> 32] += draw + 1 < n_draws
 
 
 @kernel
@@ -120,8 +143,6 @@ def _count(
         for i in range(n):
             word = np.int64(samples[i])
             at, increment = (word & row_mask) * row_step, increments[word >> FIELD_BITS]
-            if row_step > 1:
-                prefetch(pointer(a, (samples[i + 16] & row_mask) * row_step))
             counts[np.int64(a[at])] += increment
             if n_features > 1:
                 counts[np.int64(b[at]) + BINS] += increment
@@ -140,27 +161,31 @@ def _sum(
 ) -> None:
     """Start the float histograms of slots first..last from n samples, or with a negative sign take these out."""
     codes, row_step, feature_step, _ = source
-    width = targets.sums.shape[1]
-    sums = pointer(targets.sums, 2 * width)
-    # Empty bins are never read, so a small node need clear only those it fills.
-    clear_all = n >= BINS // 2
-    if sign > 0 and clear_all:
-        for i in range(first * BINS * width, last * BINS * width):
-            sums[i] = 0.0
-    elif sign > 0:
+    width, by_row = targets.sums.shape[1], pointer(targets.by_row, 0)
+    # In blocks, so that the targets stay in cache from one feature to the next.
+    for start in range(0, n, 512):
+        block, size = pointer(samples, start), 512 if start + 512 < n else n - start
         for slot in range(first, last):
-            for i in range(n):
-                code = np.int64(codes[np.int64(samples[i]) * row_step + features[slot] * feature_step])
-                for k in range(width):
-                    sums[(slot * BINS + code) * width + k] = 0.0
-    for i in range(n):
-        row = samples[i]
-        weight, output = sign * targets.weight[row], 1 + targets.output[row]
-        amount, row_codes = weight * targets.amount[row], pointer(codes, np.int64(row) * row_step)
-        for slot in range(first, last):
-            cell = pointer(sums, (slot * BINS + np.int64(row_codes[features[slot] * feature_step])) * width)
-            cell[0] += weight
-            cell[output] += amount
+            column, sums = (
+                pointer(codes, features[slot] * feature_step),
+                pointer(targets.sums, (2 + slot * BINS) * width),
+            )
+            if sign > 0 and n < 32:
+                # Empty bins are never read, so a small node need clear only those it fills.
+                for i in range(n):
+                    for k in range(width):
+                        sums[column[np.int64(block[i]) * row_step] * width + k] = 0.0
+            elif sign > 0 and start == 0:
+                for i in range(BINS * width):
+                    sums[i] = 0.0
+            for i in range(size):
+                row = np.int64(block[i])
+                weight, target, code = sign * by_row[2 * row], by_row[2 * row + 1], np.int64(column[row * row_step])
+                if width == 2:
+                    add_pair(pointer(sums, 2 * code), weight, weight * target)
+                else:
+                    sums[code * width] += weight
+                    sums[code * width + 1 + np.int64(target)] += weight
 
 
 @step
@@ -245,19 +270,35 @@ def _best_general(
 @step
 def _total(samples: Pointer, n: int, targets: Targets, values: Pointer) -> tuple[float, bool]:
     """Keep a node's totals and write its means; return its weight and whether all its targets are the same."""
-    width, total = targets.sums.shape[1], pointer(targets.sums, 0)
+    width, total, by_row = targets.sums.shape[1], pointer(targets.sums, 0), pointer(targets.by_row, 0)
     for k in range(width):
         total[k] = 0.0
-    weight, pure, output, amount = 0.0, True, targets.output[samples[0]], targets.amount[samples[0]]
+    weight, amount, pure, first = 0.0, 0.0, True, by_row[2 * samples[0] + 1]
     for i in range(n):
-        row = samples[i]
-        weight += targets.weight[row]
-        total[1 + targets.output[row]] += targets.weight[row] * targets.amount[row]
-        pure &= (targets.output[row] == output) & (targets.amount[row] == amount)
-    total[0] = weight
+        own, target = by_row[2 * samples[i]], by_row[2 * samples[i] + 1]
+        weight, amount, pure = weight + own, amount + own * target, pure & (target == first)
+        if width > 2:
+            total[1 + np.int64(target)] += own
+    total[0], total[1] = weight, total[1] if width > 2 else amount
     for k in range(1, width):
         values[k - 1] = total[k] / weight
     return weight, pure
+
+
+@step
+def _bring_near(samples: Pointer, n: int, by_row: Any, nearby: Pointer, targets: Targets | None) -> None:
+    """Copy the samples' rows side by side, where the cache will keep them, and renumber the samples to match."""
+    n_rows, n_features = by_row.shape
+    row_mask = FIELD if targets is None else 0xFFFFFFFF
+    for i in range(n):
+        ahead, row = (samples[i + READ_AHEAD] & row_mask) * n_features, samples[i] & row_mask
+        prefetch(pointer(by_row, ahead))
+        prefetch(pointer(by_row, ahead + n_features - 1))
+        copy(pointer(nearby, i * n_features), pointer(by_row, row * n_features), n_features)
+        samples[i] += i - row
+        if targets is not None:
+            copy(pointer(targets.by_row, 2 * (n_rows + i)), pointer(targets.by_row, 2 * row), 2)
+            samples[i] += n_rows
 
 
 @step
@@ -267,12 +308,16 @@ def _partition(
     """Move the left samples to the front, without a branch and keeping their order, which the cache rewards."""
     codes, row_step, feature_step, row_mask = source
     column, n_left = pointer(codes, feature * feature_step), 0
-    for i in range(n):
+    for i in range(0, n - 7, 8):
+        going_left = eight_at_most(pointer(samples, i), row_mask, row_step, column, missing_left, cut + missing_left)
+        order = pointer(_SIDES, 16 * going_left)
+        scatter_eight(pointer(samples, i), order, pointer(samples, n_left), pointer(spare, i - n_left))
+        n_left += count_bits(going_left)
+    for i in range(n & -8, n):
         word = samples[i]
         samples[n_left], spare[i - n_left] = word, word
         n_left += (np.int64(column[(word & row_mask) * row_step]) + missing_left) & MISSING <= cut + missing_left
-    for i in range(n - n_left):
-        samples[n_left + i] = spare[i]
+    copy(pointer(samples, n_left), spare, n - n_left)
 
 
 @kernel
@@ -295,6 +340,9 @@ def grow(
     adding, removing = pointer(scratch.increments, 0), pointer(scratch.increments, scratch.increments.shape[1])
     counts, pending = pointer(scratch.counts, 0), pointer(scratch.pending, 0)
     row_mask = FIELD if targets is None else 0xFFFFFFFF
+    far = pointer(by_column, 0), np.int64(1), n_rows, row_mask
+    near = pointer(scratch.nearby, 0 if targets is None else -n_rows * n_features), n_features, np.int64(1), row_mask
+    near_start = near_end = 0
     for feature in range(n_features):
         order[feature] = feature
     pending[0], pending[1], pending[2], pending[3], pending[4] = 0, 0, n_samples, 0, root_counts
@@ -316,10 +364,10 @@ def grow(
             continue
 
         # While a node has a row in most cache lines of a column, columns are the less to read; later, rows are.
-        if n * COLUMN_DENSITY > n_rows:
-            source = pointer(by_column, 0), np.int64(1), n_rows, row_mask
-        else:
-            source = pointer(by_row, 0), n_features, np.int64(1), row_mask
+        if n <= len(scratch.nearby) and not near_start <= start < near_end:
+            near_start, near_end = start, end
+            _bring_near(samples, n, by_row, pointer(scratch.nearby, 0), targets)
+        source = near if near_start <= start < near_end else far
 
         # As in scikit-learn, the draw goes on past its size only while every feature drawn is constant.
         n_drawn, n_cuts, wanted = 0, np.int64(0), limits.features_per_split
@@ -368,11 +416,8 @@ def grow(
             _partition(samples, n, source, held[slot], cut, missing_left, pointer(scratch.spare, 0))
         # The larger child comes next. Noisy data gives lopsided splits, and then taking the few rows that leave out of
         # the histograms in hand costs less than refilling those that will be drawn again.
-        inherits = (
-            goes_on
-            and n > INHERIT_ROWS
-            and n_smaller * n_features < INHERIT * (n - n_smaller) * limits.features_per_split
-        )
+        lopsided = n_smaller * n_features < 0.7 * (n - n_smaller) * limits.features_per_split
+        inherits = goes_on and n > BINS and lopsided
         if inherits:
             leaving = pointer(samples, n_left * left_is_larger)
             _count(leaving, n_smaller, source, removing, held, n_held, counts)
@@ -384,8 +429,3 @@ def grow(
         top[0], top[1], top[2], top[3], top[4] = n_nodes + 1, start + n_left, end, depth + 1, total - left
         n_pending, n_nodes = n_pending + 2, n_nodes + 2
     return n_nodes
-
-
-COLUMN_DENSITY = 32
-INHERIT_ROWS = 256
-INHERIT = 0.7
