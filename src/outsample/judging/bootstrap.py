@@ -44,7 +44,8 @@ class Bootstrap:
         """The sum of each row over each piece. `at` places the columns among the keys, if some keys are absent."""
         cell = self.cell_of_key if at is None else self.cell_of_key[at]
         cells = np.array([np.bincount(cell, row, self.taken * self.span) for row in by_key])
-        return np.sum([np.roll(cells, -step, axis=1) for step in range(self.span)], axis=0)
+        circle = np.concatenate([cells, cells[:, : self.span]], axis=1)
+        return np.sum([circle[:, step : step + cells.shape[1]] for step in range(self.span)], axis=0)
 
     def errors(self, pieces: Floats) -> Floats:
         """How far each draw's statistic lies from the sample's: series by draws."""
@@ -53,17 +54,18 @@ class Bootstrap:
     def studentised(self, pieces: Floats) -> Floats:
         """Each draw's error over the standard error that the draw itself would report: series by draws."""
         centred = pieces - pieces.mean(axis=1, keepdims=True)
-        error, squares = self.errors(pieces), exact_product(centred**2, self._counts)
+        error, squares = np.split(exact_product(np.concatenate([centred, centred**2]), self._counts), 2)
         variance = (squares - error**2 / self.taken) * self.taken / max(self.taken - 1, 1)
         return error / np.sqrt(np.maximum(variance, (error / _LARGEST_T) ** 2) + np.finfo(float).tiny)
 
     @property
     def _counts(self) -> Floats:
-        return _draw_counts(self.taken * self.span, self.taken, self.draws)
+        return draw_counts(self.taken * self.span, self.taken, self.draws)
 
 
 @lru_cache(maxsize=2)
-def _draw_counts(pieces: int, taken: int, draws: int) -> Floats:
+def draw_counts(pieces: int, taken: int, draws: int) -> Floats:
+    """How often each draw takes each piece: pieces by draws, the same on every call."""
     chosen = np.random.default_rng(0).integers(pieces, size=(taken, draws)) * draws + np.arange(draws)
     return np.bincount(chosen.ravel(), minlength=pieces * draws).reshape(pieces, draws).astype(np.float64)
 
@@ -74,14 +76,14 @@ def exact_product(values: Floats, counts: Floats) -> Floats:
     Each row is rounded to 40 bits first, so every partial sum is exact and the order of addition cannot matter.
     """
     _, exponent = np.frexp(np.abs(values).max(axis=1, keepdims=True))
-    return np.ldexp(np.rint(np.ldexp(values, 40 - exponent)) @ counts, exponent - 40)
+    return (np.rint(np.ldexp(values, 40 - exponent)) @ counts) * np.ldexp(1.0, exponent - 40)
 
 
-def autocorrelation(residuals: Floats) -> Floats:
-    """At lag one, of each row; zero where it is negative or the row does not vary."""
-    together = np.einsum("...t,...t->...", residuals[..., 1:], residuals[..., :-1])
-    squares = np.einsum("...t,...t->...", residuals, residuals)
-    return np.clip(together / np.where(squares > 0, squares, 1), 0, 0.999)
+def autocorrelation(residuals: Floats) -> float:
+    """At lag one; zero if it is negative or the series does not vary."""
+    # einsum, unlike a BLAS dot product, adds in one order whatever the number of threads.
+    together, squares = np.einsum("t,t", residuals[1:], residuals[:-1]), np.einsum("t,t", residuals, residuals)
+    return min(max(float(together / squares), 0), 0.999) if squares else 0.0
 
 
 def block_length(dates: int, overlap: int, persistence: float) -> int:

@@ -1,6 +1,7 @@
 """Each model against each baseline on its own, before any allowance for what else was tried."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
@@ -92,7 +93,7 @@ def pool(scores: Scores, bootstrap: Bootstrap, at: np.ndarray | None = None) -> 
         pieces, seeds = bootstrap.pieces(residuals, at), len(residuals)
         average = pieces.mean(axis=0)
         between = luck = 0.0
-        if seeds > 1 and np.ptp(scores.by_seed[name]) > ROUNDING * abs(scores.level(name)):
+        if seeds > 1 and np.ptp(scores.by_seed[name]) > ROUNDING * abs(scores.level[name]):
             between = float(scores.by_seed[name].var(ddof=1))
             luck = float(np.sum((pieces - average) ** 2)) / bootstrap.span / (seeds - 1)
         pooled[name] = Pooled(average, seeds, max(between - luck, 0))
@@ -106,7 +107,7 @@ def plan_bootstrap(evidence: Evidence, scores: Scores) -> Bootstrap:
         return Bootstrap.of_independent(keys)
     series = {name: residuals.mean(axis=0) for name, residuals in scores.residuals.items()}
     persistence = max(
-        float(autocorrelation(series[name] - series[baseline]))
+        autocorrelation(series[name] - series[baseline])
         for name in evidence.models or evidence.baselines
         for baseline in evidence.baselines
     )
@@ -124,18 +125,18 @@ def contrast(
     freedom = max(bootstrap.span / np.sum(share**2) - 1, 1)
     independent = units**2 / np.sum(scores.counts**2)
     series = {name: residuals.mean(axis=0) for name, residuals in scores.residuals.items()}
-    size = {name: np.abs(spread).mean() + abs(scores.level(name)) for name, spread in scores.unit_spread.items()}
+    size = {name: np.abs(spread).mean() + abs(scores.level[name]) for name, spread in scores.unit_spread.items()}
 
     def one(model: str, baseline: str, pieces: Floats, draws: Floats) -> Contrast:
         rounding = ROUNDING * (size[model] + size[baseline])
-        edge = scores.level(model) - scores.level(baseline)
+        edge = scores.level[model] - scores.level[baseline]
         difference = series[model] - series[baseline]
         variance = float(np.sum(pieces**2 * leverage))
         memory = 1.0
         if variance**0.5 <= rounding:
             variance = 0.0
         elif evidence.resample == "blocks":
-            memory = 1 / (1 - float(autocorrelation(difference)))
+            memory = 1 / (1 - autocorrelation(difference))
             # Blocks miss the covariance across their ends; this is its share when `memory` dates overlap.
             variance /= 1 - min((memory - 1 / memory) / 3 * bootstrap.taken / len(difference), 0.5)
         unit_variance = (scores.unit_spread[model] - scores.unit_spread[baseline]).var()
@@ -153,9 +154,9 @@ def contrast(
             enough=independent / max(evidence.overlap, memory) >= _FEWEST_INDEPENDENT[evidence.resample],
         )
 
+    pairs = list(product(evidence.models, evidence.baselines))
+    differences = np.array([pooled[model].pieces - pooled[baseline].pieces for model, baseline in pairs])
     contrasts: dict[str, dict[str, Contrast]] = {model: {} for model in evidence.models}
-    for baseline in evidence.baselines:
-        pieces = np.array([pooled[model].pieces - pooled[baseline].pieces for model in evidence.models])
-        for model, row, draws in zip(evidence.models, pieces, np.sort(bootstrap.studentised(pieces)), strict=True):
-            contrasts[model][baseline] = one(model, baseline, row, draws)
+    for (model, baseline), row, draws in zip(pairs, differences, bootstrap.studentised(differences), strict=True):
+        contrasts[model][baseline] = one(model, baseline, row, np.sort(draws))
     return contrasts

@@ -1,13 +1,13 @@
 """Trials and their evidence, into the ledger and out again."""
 
 import hashlib
-import io
 import json
+import math
 import sqlite3
+import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -27,20 +27,21 @@ _SETTINGS = ("metric", "baselines", "higher_is_better", "statistic", "resample",
 
 
 def pack(arrays: Arrays) -> bytes:
-    """NumPy's archive format, which carries a checksum for each array."""
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+    """A checksum, a line of JSON and the raw values. Every run reads every trial, and NumPy's archives are too slow."""
+    layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    body = b"".join([json.dumps(layout).encode(), b"\n", *(array.tobytes() for array in arrays.values())])
+    return zlib.crc32(body).to_bytes(4) + body
 
 
 def unpack(blob: bytes) -> Arrays:
-    try:
-        with np.lib.npyio.NpzFile(io.BytesIO(blob), allow_pickle=False) as archive:
-            if not archive.files or archive.zip.testzip():
-                raise BadZipFile
-            return dict(archive)
-    except (BadZipFile, ValueError, TypeError, EOFError, RuntimeError, OSError) as error:
-        raise DamageError("stored numbers fail their checksum") from error
+    """Read-only views of what `pack` stored."""
+    if not isinstance(blob, bytes) or len(blob) <= 4 or zlib.crc32(memoryview(blob)[4:]).to_bytes(4) != blob[:4]:
+        raise DamageError("stored numbers fail their checksum")
+    arrays, offset = {}, blob.index(b"\n", 4) + 1
+    for name, dtype, shape in json.loads(blob[4:offset]):
+        arrays[name] = np.frombuffer(blob, dtype, math.prod(shape), offset).reshape(shape)
+        offset += arrays[name].nbytes
+    return arrays
 
 
 def outline(evidence: Evidence, entry: str) -> Arrays:
@@ -67,8 +68,9 @@ def store(db: sqlite3.Connection, evidence: Evidence, trials: Mapping[str, int])
     settings = json.dumps({name: getattr(evidence, name) for name in _SETTINGS}, default=lambda number: number.item())
     frame = {"settings": np.array(settings), "labels": labels(evidence)}
     frame |= {f"baseline{place}": checked_values(evidence, name) for place, name in enumerate(evidence.baselines)}
-    digest = hashlib.sha256(b"".join(each.dtype.str.encode() + each.tobytes() for each in frame.values())).hexdigest()
-    db.execute("INSERT OR IGNORE INTO frames (digest, arrays) VALUES (?, ?)", (digest, pack(frame)))
+    packed = pack(frame)
+    digest = hashlib.sha256(packed).hexdigest()
+    db.execute("INSERT OR IGNORE INTO frames (digest, arrays) VALUES (?, ?)", (digest, packed))
     db.executemany(
         "INSERT OR IGNORE INTO evidence SELECT ?, ?, id, ? FROM frames WHERE digest = ?",
         [(trials[name], evidence.metric, pack({"values": each}), digest) for name, each in values.items()],

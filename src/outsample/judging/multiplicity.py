@@ -43,7 +43,8 @@ class Family:
         order = np.argsort(-p_values, kind="stable")
         largest = np.maximum(np.maximum.accumulate(self.current[order]), self.earlier)
         adjusted = np.empty(len(order))
-        stepped = self._adjust(p_values[order], largest, np.arange(1, len(order) + 1))
+        reached = np.sum(largest >= -ndtri(p_values[order])[:, None], axis=1)
+        stepped = self._adjust(p_values[order], reached, np.arange(1, len(order) + 1))
         adjusted[order] = np.maximum.accumulate(stepped[::-1])[::-1]
         return adjusted
 
@@ -52,11 +53,13 @@ class Family:
         tests = len(self.current) + self.earlier_tests + self.counted
         candidates = ndtr(np.linspace(ndtri(level / tests), ndtri(level), 100))
         largest = np.maximum(self.current.max(axis=0), self.earlier)
-        passes = self._adjust(candidates, largest, len(self.current)) <= level
+        reached = np.searchsorted(np.sort(-largest), ndtri(candidates), side="right")
+        passes = self._adjust(candidates, reached, len(self.current)) <= level
         return float(candidates[max(passes.sum() - 1, 0)])
 
-    def _adjust(self, p: Floats, largest: Floats, rivals: np.ndarray | int) -> Floats:
-        drawn = (np.sum(largest >= -ndtri(p)[:, None], axis=1) + 1) / (largest.shape[-1] + 1)
+    def _adjust(self, p: Floats, reached: np.ndarray, rivals: np.ndarray | int) -> Floats:
+        """`reached` counts the draws in which some rival or earlier trial does as well as each p-value."""
+        drawn = (reached + 1) / (len(self.earlier) + 1)
         # The truth lies between one test's p-value and Bonferroni's, which also reaches past the draws' resolution.
         joint = np.clip(drawn, p, np.minimum(p * (rivals + self.earlier_tests), 1))
         none_counted = np.expm1(self.counted * np.log1p(-np.minimum(p, 1 - 1e-16)))
@@ -116,7 +119,7 @@ def families(
         errors = draw_errors(pool(trial, bootstrap, np.searchsorted(keys, trial.keys)), bootstrap, rng)
         faced = {name: _standardise(errors, run.models, name) for name in run.baselines}
         for name in evidence.baselines:
-            rival = name if name in faced else max(faced, key=trial.level)
+            rival = name if name in faced else max(faced, key=trial.level.__getitem__)
             best[name] = np.maximum(best[name], faced[rival].max(axis=0))
         worst = np.maximum(worst, -np.concatenate(list(faced.values())).min(axis=0))
         trials, pairs = trials + len(run.models), pairs + len(run.models) * len(faced)

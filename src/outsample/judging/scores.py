@@ -26,14 +26,12 @@ class Scores:
     counts: Floats
     """Units under each key."""
     by_seed: Mapping[str, Floats]
+    level: Mapping[str, float]
+    """What a seed earns on average, which for a Sharpe ratio is less than a blend of the seeds earns."""
     residuals: Mapping[str, Floats]
     """Seeds by keys; each row sums to zero."""
     unit_spread: Mapping[str, Floats]
     """The seed-averaged value of each unit, less its mean."""
-
-    def level(self, name: str) -> float:
-        """What a seed earns on average, which for a Sharpe ratio is less than a blend of the seeds earns."""
-        return float(self.by_seed[name].mean())
 
 
 def score(evidence: Evidence) -> Scores:
@@ -47,7 +45,8 @@ def score(evidence: Evidence) -> Scores:
         values = values - by_seed[name][:, None]
         residuals[name] = np.array([np.bincount(position, row) for row in values]) / len(position)
         unit_spread[name] = values.mean(axis=0)
-    return Scores(keys, counts, by_seed, residuals, unit_spread)
+    level = {name: float(seeds.mean()) for name, seeds in by_seed.items()}
+    return Scores(keys, counts, by_seed, level, residuals, unit_spread)
 
 
 def labels(evidence: Evidence) -> NDArray[Any]:

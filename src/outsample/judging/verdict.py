@@ -80,7 +80,7 @@ def _judge_models(
     p_beats = np.array([beating[name].step_down(row) for name, row in zip(baselines, ahead, strict=True)])
     p_loses = losing.step_down(behind.ravel()).reshape(behind.shape)
     needed = {name: family.threshold(LEVEL) for name, family in beating.items()}
-    best = max(baselines, key=scores.level)
+    best = max(baselines, key=scores.level.__getitem__)
 
     entries = {}
     for column, (model, own) in enumerate(contrasts.items()):
@@ -110,7 +110,7 @@ def _judge_models(
             detectable_edge=detectable if own[best].t is not None else None,
             effective_units=own[best].effective_units,
             enough_units=all(each.enough for each in own.values()),
-            seed_edges=tuple((scores.by_seed[model] - scores.level(best)).tolist()),
+            seed_edges=tuple((scores.by_seed[model] - scores.level[best]).tolist()),
             baselines=versus,
         )
     return entries
@@ -163,7 +163,7 @@ def _run_statistics(
 ) -> dict[str, Any]:
     names = [*evidence.models, *evidence.baselines]
     models, keys = len(evidence.models), len(scores.keys)
-    levels = np.array([scores.level(name) for name in names])
+    levels = np.array([scores.level[name] for name in names])
     drawn = draw_errors(pooled, bootstrap, np.random.default_rng(1))
     errors = np.array([drawn[name] for name in names])
     kept = dict(zip(names, model_confidence_set(levels, errors).tolist(), strict=True))
@@ -175,7 +175,9 @@ def _run_statistics(
             for level, error in zip(levels[models:], errors[models:], strict=True)
         ),
         "confidence_set": tuple(
-            sorted((name for name in names if kept[name] > CONFIDENCE_SET_SIZE), key=scores.level, reverse=True)
+            sorted(
+                (name for name in names if kept[name] > CONFIDENCE_SET_SIZE), key=scores.level.__getitem__, reverse=True
+            )
         ),
         "confidence_set_p_values": kept,
         "overfitting_probability": overfitting_probability(
