@@ -1,4 +1,4 @@
-"""With at most 255 values a feature, binning loses nothing, so scikit-learn's tree is an exact oracle for the kernel."""
+"""With at most 255 values a feature, binning loses nothing, so scikit-learn's tree is an exact oracle."""
 
 import re
 
@@ -99,14 +99,13 @@ def test_a_full_tree_gives_each_row_the_mean_of_its_twins(n_rows, n_features, mi
         np.testing.assert_allclose(outputs(model.fit(X, y), X), expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("n_rows", [2**21 - 1, 2**21 + 5])
-def test_counts_stay_exact_on_both_sides_of_the_packed_limit(n_rows):
-    X = (np.arange(n_rows, dtype=np.float32) >= 1000)[:, None].astype(np.float32)
-    y = np.ones(n_rows, np.int8)
-    y[:750] = y[-3:] = 0
-    rules = TreeClassifier().fit(X, y).explain(["x"])["rules"]
-    assert [rule["rows"] for rule in rules] == [1000, n_rows - 1000]
-    assert [rule["prediction"] for rule in rules] == [0.25, (n_rows - 1003) / (n_rows - 1000)]
+@pytest.mark.parametrize("n_second", [2**20 - 50, 2**20 + 50, 2**21 + 50])
+def test_millions_of_rows_are_counted_exactly(n_second):
+    # Beyond 2**21 rows the packed count of rows wraps at 2**20, which must not pass for a leaf that is too small.
+    sizes = [50, 950, 2**20 + 1000, n_second]
+    X, y = np.repeat(np.arange(4, dtype=np.float32), sizes)[:, None], np.repeat([1, 0, 0, 1], sizes).astype(np.int8)
+    rules = TreeClassifier(min_samples_leaf=100, max_depth=2).fit(X, y).explain(["x"])["rules"]
+    assert [(rule["rows"], rule["prediction"]) for rule in rules] == [(1000, 0.05), (sizes[2], 0), (n_second, 1)]
 
 
 def test_weights_too_heavy_to_pack_give_the_same_shares():

@@ -9,14 +9,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
 from scipy.stats import rankdata, spearmanr
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from outsample.errors import InputError
 from outsample.models.binning import MISSING, BinnedTable
-from outsample.models.inputs import BinnedEstimator, Floats, both_classes, shares
+from outsample.models.inputs import BinnedEstimator, Classifier, Floats, probabilities, shares
 from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT, Nodes, Trees
 
 _MAX_LEAVES, _MAX_QUERY_ROWS = 131_072, 10_000
@@ -140,7 +139,7 @@ class _Boosting(BinnedEstimator):
         return np.hstack([trees.total(codes, self.n_jobs) for trees in self.trees_])
 
 
-class BoostingClassifier(ClassifierMixin, _Boosting):
+class BoostingClassifier(Classifier, _Boosting):
     """Boosted trees on log loss. The defaults are those of Krauss, Do & Huck (2017): 15 of 31 features a split."""
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -151,12 +150,7 @@ class BoostingClassifier(ClassifierMixin, _Boosting):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        scores = self._scores(X)
-        return both_classes(expit(scores), 2) if len(self.classes_) == 2 else softmax(scores, axis=1)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return probabilities(self._scores(X), len(self.classes_))
 
 
 class BoostingRegressor(RegressorMixin, _Boosting):

@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 
-from outsample.models.growing import Grower, GrownClassifier, GrownEstimator, GrownRegressor, gain_by_feature
+from outsample.models.growing import Grower, GrownClassifier, GrownEstimator, GrownRegressor, balanced, gain_by_feature
 from outsample.models.inputs import Floats, both_classes, shares
 from outsample.models.nodes import Nodes, Trees, leaves_of
 from outsample.models.pruning import trimmed
@@ -43,7 +43,7 @@ class _Forest(GrownEstimator):
         grower = self._grower(table, y, self._features_per_split(n_features))
         class_weight = getattr(self, "class_weight", None)
         balance_each = class_weight == "balanced_subsample"
-        weights = self._with_class_weights(weights, y, None if balance_each else class_weight)
+        weights = self._with_class_weights(weights, grower.target, None if balance_each else class_weight)
         bootstrap = self._bootstrap(len(table), weights)
         max_leaves = None if self.max_leaf_nodes is None else self._whole("max_leaf_nodes", 2)
         alpha = self._number("ccp_alpha")
@@ -52,7 +52,7 @@ class _Forest(GrownEstimator):
 
         def grow(seed_pair: list[int]) -> tuple[Nodes, Floats, Floats]:
             own = bootstrap.times_drawn(seed_pair[0]) if bootstrap else weights
-            tree = grower.grow(_balanced(own, grower.target) if balance_each else own, seed_pair[1])
+            tree = grower.grow(balanced(own, grower.target) if balance_each else own, seed_pair[1])
             tree = trimmed(tree, max_leaves, alpha)
             return tree.nodes, tree.values, shares(gain_by_feature(tree, n_features))
 
@@ -75,7 +75,7 @@ class _Forest(GrownEstimator):
             return min(self._whole("max_features"), n_features)
         if isinstance(self.max_features, str):
             rules = {"sqrt": math.sqrt, "log2": math.log2}
-            return max(1, int(rules[self._choice("max_features", rules)](n_features)))  # type: ignore[operator]
+            return max(1, int(rules[self._choice("max_features", rules)](n_features)))
         return max(1, int(self._number("max_features", 1, positive=True) * n_features))
 
     def _bootstrap(self, n_rows: int, weights: Floats | None) -> _Bootstrap | None:
@@ -119,13 +119,6 @@ class _Forest(GrownEstimator):
             score, truth, predicted = r2_score, grower.target[seen], means[seen, 0]
         score = self.oob_score if callable(self.oob_score) else score
         self.oob_score_ = score(truth, predicted) if seen.any() else np.nan
-
-
-def _balanced(weights: NDArray[Any] | None, classes: NDArray[np.int32]) -> Floats:
-    """The weights, rescaled to give every class present the same total."""
-    weights = np.ones(len(classes)) if weights is None else weights
-    totals = np.bincount(classes, weights)
-    return weights / np.where(totals > 0, totals, 1)[classes]
 
 
 class ForestClassifier(GrownClassifier, _Forest):

@@ -3,32 +3,23 @@
 import math
 import threading
 from dataclasses import dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.base import RegressorMixin, is_classifier
+from sklearn.utils.class_weight import compute_class_weight
 
 from outsample.errors import InputError
 from outsample.models import nodes
 from outsample.models.binning import BinnedTable, frozen
-from outsample.models.inputs import BinnedEstimator, Floats, both_classes, checked_weights
-from outsample.models.splitting import (
-    BINS,
-    FIELD,
-    FIELD_BITS,
-    MAX_PACKED_WEIGHT,
-    READ_AHEAD,
-    Grown,
-    Limits,
-    Scratch,
-    Targets,
-    grow,
-    pack_samples,
-)
+from outsample.models.inputs import BinnedEstimator, Classifier, Floats, both_classes, checked_weights
+from outsample.models.splitting import BINS, READ_AHEAD, Grown, Limits, Scratch, Targets, grow, pack_samples
 
+_ROWS_ONLY = 32
+"""The `bits` of general counting, in which a sample's whole word is its row."""
 _NEAR_SHARE, _NEAR_BYTES = 1 / 24, 1 << 17
 """A subtree moves to a copy of its own rows once they are this share of the table, or fit in this much cache."""
 
@@ -58,14 +49,14 @@ class Grower:
             min_leaf_weight=self.limits.min_leaf_weight * weight, min_gain=self.limits.min_gain * weight
         )
         scratch, targets = self._scratch(), None
-        if self._can_pack(weights, weight):
-            n_samples, counts = pack_samples(frozen(weights), frozen(self.target), scratch.samples)
-            increments = _PACKED_INCREMENTS
+        bits = self._bits_to_pack(weights, weight)
+        if bits < _ROWS_ONLY:
+            n_samples, counts = pack_samples(frozen(weights), frozen(self.target), bits, scratch.samples)
         else:
             rows = np.flatnonzero(weights)
             n_samples = counts = len(rows)
             scratch.samples[:n_samples] = rows
-            increments, targets = _ROW_INCREMENTS, self._targets(weights)
+            targets = self._targets(weights)
 
         most_nodes = 2 * min(max(1, n_samples // limits.min_leaf_rows), 2 ** min(limits.max_depth, 32))
         out = Grown(
@@ -75,19 +66,23 @@ class Grower:
             weights=np.empty(most_nodes),
             gains=np.empty(most_nodes),
         )
-        scratch = scratch._replace(increments=increments)
-        n_nodes = grow(self.table.codes, self._columns, n_samples, counts, targets, limits, seed, scratch, out)
+        scratch = scratch._replace(increments=_increments(bits))
+        n_nodes = grow(self.table.codes, self._columns, n_samples, counts, bits, targets, limits, seed, scratch, out)
         if self.n_classes in (1, 2):
             out = out._replace(values=out.values[:, -1:] if self.n_classes == 2 else out.values[:, :1])
-        tree = Grown(*(array[:n_nodes].copy() for array in out))
+        tree = Grown._make(array[:n_nodes].copy() for array in out)
         if self.limits.log_gain and self.n_classes:
             tree.gains[:] /= math.log(2)  # scikit-learn counts entropy in bits.
         return tree
 
-    def _can_pack(self, weights: NDArray[Any], total: float) -> bool:
+    def _bits_to_pack(self, weights: NDArray[Any], total: float) -> int:
         plain_gini = self.n_classes == 2 and not self.limits.log_gain and not self.limits.min_leaf_weight
-        fits = max(len(weights), total) <= FIELD and weights.max() <= MAX_PACKED_WEIGHT
-        return plain_gini and weights.dtype == np.int32 and fits
+        bits = max(21, int(max(len(weights), total)).bit_length())
+        if not plain_gini or weights.dtype != np.int32 or bits >= 31:
+            return _ROWS_ONLY
+        heaviest = int(weights.max())
+        fits = heaviest < 2 ** (31 - bits) and heaviest * self.limits.min_leaf_rows <= 2 ** (64 - 2 * bits)
+        return bits if fits else _ROWS_ONLY
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
@@ -96,7 +91,7 @@ class Grower:
                 samples=np.zeros(n_rows + READ_AHEAD, np.uint32),
                 spare=np.empty(n_rows, np.uint32),
                 nearby=np.empty((self._n_nearby, n_features), np.uint8),
-                increments=_ROW_INCREMENTS,
+                increments=_increments(_ROWS_ONLY),
                 counts=np.empty(n_features * BINS, np.int64),
                 features=np.zeros((3, n_features + READ_AHEAD), np.int64),
                 cuts=np.empty((2, 2 * BINS * self.limits.features_per_split), np.int64),
@@ -115,18 +110,22 @@ class Grower:
         return self._local.targets
 
 
-def _packed_increments() -> NDArray[np.int64]:
-    weight, label = np.divmod(np.arange(1 << (32 - FIELD_BITS)), 2)
-    adding = 1 | weight << FIELD_BITS | weight * label << 2 * FIELD_BITS
+@cache
+def _increments(bits: int) -> NDArray[np.int64]:
+    weight, label = np.divmod(np.arange(1 << (32 - bits)), 2)
+    adding = np.ones(1, np.int64) if bits == _ROWS_ONLY else weight | weight * label << bits | 1 << 2 * bits
     return np.stack([adding, -adding])
 
 
-_PACKED_INCREMENTS = _packed_increments()
-_ROW_INCREMENTS = np.sign(_PACKED_INCREMENTS)
+def balanced(weights: NDArray[Any] | None, classes: NDArray[np.int32]) -> Floats:
+    """The weights, with their total shared equally among the classes that have any."""
+    weights = np.ones(len(classes)) if weights is None else weights
+    totals = np.bincount(classes, weights)
+    return weights * (totals[totals > 0].mean() / np.where(totals > 0, totals, 1))[classes]
 
 
 def gain_by_feature(tree: Grown, n_features: int) -> Floats:
-    return np.bincount(nodes.features(tree.nodes), tree.gains, n_features)
+    return np.asarray(np.bincount(nodes.features(tree.nodes), tree.gains, n_features), np.float64)
 
 
 class GrownEstimator(BinnedEstimator):
@@ -162,31 +161,26 @@ class GrownEstimator(BinnedEstimator):
             return min(self._whole(name, least), n_rows + 1)
         return math.ceil(self._number(name, 1, positive=True) * n_rows)
 
-    def _with_class_weights(self, weights: Floats | None, y: ArrayLike, class_weight: Any) -> Floats | None:
+    def _with_class_weights(self, weights: Floats | None, target: NDArray[Any], class_weight: Any) -> Floats | None:
         if class_weight is None:
             return weights
-        if class_weight != "balanced" and not isinstance(class_weight, dict):
+        if class_weight == "balanced":
+            return balanced(weights, target)
+        if not isinstance(class_weight, dict):
             raise self._refuse("class_weight", "'balanced', a dict of weights by class, or None")
-        by_class = compute_sample_weight(class_weight, np.ravel(y))
-        return checked_weights(by_class if weights is None else weights * by_class, len(by_class))
+        by_row = compute_class_weight(class_weight, classes=self.classes_, y=self.classes_)[target]
+        return checked_weights(by_row if weights is None else weights * by_row, len(target))
 
     def _means(self, X: Any) -> Floats:
         codes = self._codes(X)
         return self.trees_.total(codes, getattr(self, "n_jobs", None)) / len(self.trees_)
 
 
-class GrownClassifier(ClassifierMixin, GrownEstimator):
+class GrownClassifier(Classifier, GrownEstimator):
     _criteria: ClassVar = {"gini": False, "entropy": True, "log_loss": True}
 
     def predict_proba(self, X: Any) -> Floats:
         return both_classes(self._means(X), len(self.classes_))
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        return np.log(self.predict_proba(X))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
 
 
 class GrownRegressor(RegressorMixin, GrownEstimator):

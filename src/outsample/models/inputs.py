@@ -1,4 +1,4 @@
-"""The checks that every estimator makes of its parameters and data."""
+"""What the estimators share: checks of parameters and data, the held-out rows, and the shape of their outputs."""
 
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, is_classifier
+from scipy.special import expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -29,7 +30,9 @@ class Estimator(BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments, untouched, under their own names."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _refuse(self, name: str, expected: str) -> InputError:
         return InputError(f"{type(self).__name__}'s {name} must be {expected}, not {getattr(self, name)!r}.")
@@ -71,6 +74,17 @@ class Estimator(BaseEstimator):
         # Two classes are judged by their values alone, which saves sorting every row a second time.
         check_classification_targets(self.classes_ if len(self.classes_) <= 2 else target)
         return np.searchsorted(self.classes_, target).astype(np.int32)
+
+
+class Classifier(ClassifierMixin):
+    """All that follows from `predict_proba`."""
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
 
 class BinnedEstimator(Estimator):
@@ -134,3 +148,8 @@ def shares(amounts: Floats) -> Floats:
 def both_classes(means: Floats, n_classes: int) -> Floats:
     """Class probabilities, given that for two classes only the second's is kept."""
     return np.column_stack([1 - means[:, 0], means[:, 0]]) if n_classes == 2 else means
+
+
+def probabilities(scores: Floats, n_classes: int) -> Floats:
+    """From log odds: one column for two classes, else one a class."""
+    return both_classes(expit(scores), 2) if n_classes == 2 else softmax(scores, axis=1)

@@ -13,13 +13,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import expit, softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from outsample.errors import InputError
-from outsample.models.inputs import Estimator, Floats, Validation, both_classes, checked_weights, held_out, shares
+from outsample.models.inputs import (
+    Classifier,
+    Estimator,
+    Floats,
+    Validation,
+    checked_weights,
+    held_out,
+    probabilities,
+    shares,
+)
 from outsample.models.scaling import Scaling, row_blocks
 
 _DTYPES = [np.float64, np.float32]
@@ -48,7 +56,7 @@ class _Linear(Estimator):
         return self.scaling_.times(table, self.slopes_) + self.level_
 
 
-class Logistic(ClassifierMixin, _Linear):
+class Logistic(Classifier, _Linear):
     """Logistic regression, multinomial for more than two classes. `C` is scikit-learn's, on standardised features."""
 
     def __init__(self, *, C: float = 1.0) -> None:
@@ -69,12 +77,7 @@ class Logistic(ClassifierMixin, _Linear):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        scores = self._scores(X)
-        return both_classes(expit(scores), 2) if len(self.classes_) == 2 else softmax(scores, axis=1)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return probabilities(self._scores(X), len(self.classes_))
 
 
 def _least_log_loss(design: NDArray[Any], outcomes: NDArray[np.bool_], weights: Floats, penalty: float) -> Floats:

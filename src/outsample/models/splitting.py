@@ -3,8 +3,10 @@
 Every node fills a 256-bin histogram for each feature drawn, lists the occupied bins, scores a cut after each, and
 partitions its rows. There are two ways to count:
 
-- Packed, for two classes with whole weights and Gini: a sample is one 32-bit word (row, weight, label) and a bin one
-  64-bit word (rows, weight, weight of the second class), so a histogram update is one integer add.
+- Packed, for two classes with whole weights and Gini: from the low end, a sample is one 32-bit word (row, label,
+  weight) and a bin one 64-bit word (weight, weight of the second class, rows), so an update is one integer add. The
+  row and both weights take `bits` bits each. In a table of millions the count of rows overflows what is left, but only
+  where the weight alone shows that there are rows enough.
 - General, for all else: the same words count rows only, and a second plane of floats holds weights and target sums.
 
 The steps stay in this file because numba's cache notices changes only in the file of the kernel itself.
@@ -34,10 +36,6 @@ from outsample.models.machine import (
 from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT
 
 BINS = MISSING + 1
-FIELD_BITS = 21
-FIELD = (1 << FIELD_BITS) - 1
-"""The most rows, and the most total weight, that packed counting can hold."""
-MAX_PACKED_WEIGHT = (1 << (31 - FIELD_BITS)) - 1
 READ_AHEAD = 32
 """The kernel may read this far past the last sample or feature, and does nothing with what it finds."""
 
@@ -64,7 +62,7 @@ class Targets(NamedTuple):
     by_row: NDArray[np.float64]
     """Each row's weight and its number or class, then room for as many more as `Scratch.nearby` holds."""
     sums: NDArray[np.float64]
-    """Scratch: histograms, by bin, of the weight and then the sum, or each class. Two rows more serve as running totals."""
+    """Scratch: two running totals, then histograms. A row is a weight and then the sum, or each class's weight."""
 
 
 class Scratch(NamedTuple):
@@ -115,17 +113,19 @@ def draw_rows(seed: int, n_draws: int, times_drawn: NDArray[np.int32]) -> None:
 
 
 @kernel
-def pack_samples(weights: NDArray[np.int32], labels: NDArray[np.int32], out: NDArray[np.uint32]) -> tuple[int, int]:
+def pack_samples(
+    weights: NDArray[np.int32], labels: NDArray[np.int32], bits: int, out: NDArray[np.uint32]
+) -> tuple[int, int]:
     """Write a word for each row of some weight; return their number and their counts."""
     weight_of, label_of, samples = pointer(weights, 0), pointer(labels, 0), pointer(out, 0)
     n_samples = total = second = 0
     for row in range(len(weights)):
         weight, label = weight_of[row], label_of[row]
-        samples[n_samples] = (weight << 1 | label) << FIELD_BITS | row
+        samples[n_samples] = (weight << 1 | label) << bits | row
         n_samples += weight > 0
         total += weight
         second += weight * label
-    return n_samples, n_samples | total << FIELD_BITS | second << 2 * FIELD_BITS
+    return n_samples, total | second << bits | n_samples << 2 * bits
 
 
 @step
@@ -134,6 +134,7 @@ def _count(
 ) -> None:
     """Add n samples to the histograms of consecutive slots, five features to a pass."""
     codes, row_step, feature_step, row_mask = source
+    bits = count_bits(row_mask)
     while n_features > 0:
         a = pointer(codes, features[0] * feature_step)
         b = pointer(codes, features[1] * feature_step)
@@ -142,7 +143,7 @@ def _count(
         e = pointer(codes, features[4] * feature_step)
         for i in range(n):
             word = np.int64(samples[i])
-            at, increment = (word & row_mask) * row_step, increments[word >> FIELD_BITS]
+            at, increment = (word & row_mask) * row_step, increments[word >> bits]
             counts[np.int64(a[at])] += increment
             if n_features > 1:
                 counts[np.int64(b[at]) + BINS] += increment
@@ -208,24 +209,28 @@ def _list_cuts(counts: Pointer, slot: int, cuts: Pointer, lefts: Pointer, n_cuts
 
 
 @step
-def _best_packed(lefts: Pointer, n_cuts: int, total: int, min_leaf_rows: int) -> tuple[int, float]:
+def _best_packed(lefts: Pointer, n_cuts: int, total: int, bits: int, min_leaf_rows: int) -> tuple[int, float]:
     """The best cut by Gini, or -1, and its gain. Branch-free, so that it runs on vectors."""
-    weight, second = total >> FIELD_BITS & FIELD, total >> 2 * FIELD_BITS
-    whole, share = np.float32(weight), np.float32(second / weight)
-    most_rows, best = (total & FIELD) - min_leaf_rows, -1
+    field, most_rows = (1 << bits) - 1, (1 << 64 - 2 * bits) - 1
+    weight, second = total & field, total >> bits & field
+    whole, share, best = np.float32(weight), np.float32(second / weight), -1
     for i in range(n_cuts):
-        left = lefts[i]
-        left_weight = np.float32(np.int32(left >> FIELD_BITS & FIELD))
-        excess = np.float32(np.int32(left >> 2 * FIELD_BITS)) - share * left_weight
+        left, right = lefts[i], total - lefts[i]
+        # Either side gives the gain; the lighter gives it without cancellation, so float32 is enough.
+        side = right if left & field > weight >> 1 else left
+        side_weight = np.float32(np.int32(side & field))
+        excess = np.float32(np.int32(side >> bits & field)) - share * side_weight
         # With the index in the low bits, one maximum finds both the gain and the first cut to have it.
-        key = float_bits(excess * excess / (left_weight * (whole - left_weight))) << 32 | (0xFFFFFFFF - i)
-        key = key if (left & FIELD >= min_leaf_rows) & (left & FIELD <= most_rows) else -1
+        key = float_bits(excess * excess / (side_weight * (whole - side_weight))) << 32 | (0xFFFFFFFF - i)
+        if min_leaf_rows > 1:
+            key = key if (left >> 2 * bits & most_rows >= min_leaf_rows) | (left & field > most_rows) else -1
+            key = key if (right >> 2 * bits & most_rows >= min_leaf_rows) | (right & field > most_rows) else -1
         best = key if key > best else best
     if best < 0:
         return -1, 0.0
     best = 0xFFFFFFFF - (best & 0xFFFFFFFF)
-    on_left = lefts[best] >> FIELD_BITS & FIELD
-    surplus = (lefts[best] >> 2 * FIELD_BITS) - second / weight * on_left
+    on_left = lefts[best] & field
+    surplus = (lefts[best] >> bits & field) - second / weight * on_left
     return best, 2 * surplus * surplus * weight / (on_left * (weight - on_left))
 
 
@@ -286,10 +291,9 @@ def _total(samples: Pointer, n: int, targets: Targets, values: Pointer) -> tuple
 
 
 @step
-def _bring_near(samples: Pointer, n: int, by_row: Any, nearby: Pointer, targets: Targets | None) -> None:
+def _bring_near(samples: Pointer, n: int, by_row: Any, nearby: Pointer, row_mask: int, targets: Targets | None) -> None:
     """Copy the samples' rows side by side, where the cache will keep them, and renumber the samples to match."""
     n_rows, n_features = by_row.shape
-    row_mask = FIELD if targets is None else 0xFFFFFFFF
     for i in range(n):
         ahead, row = (samples[i + READ_AHEAD] & row_mask) * n_features, samples[i] & row_mask
         prefetch(pointer(by_row, ahead))
@@ -302,10 +306,8 @@ def _bring_near(samples: Pointer, n: int, by_row: Any, nearby: Pointer, targets:
 
 
 @step
-def _partition(
-    samples: Pointer, n: int, source: Any, feature: int, cut: int, missing_left: int, spare: Pointer
-) -> None:
-    """Move the left samples to the front, without a branch and keeping their order, which the cache rewards."""
+def _partition(samples: Pointer, n: int, source: Any, feature: int, cut: int, missing_left: int, spare: Pointer) -> int:
+    """Move the left samples to the front, keeping their order, which the cache rewards; return their number."""
     codes, row_step, feature_step, row_mask = source
     column, n_left = pointer(codes, feature * feature_step), 0
     for i in range(0, n - 7, 8):
@@ -316,8 +318,9 @@ def _partition(
     for i in range(n & -8, n):
         word = samples[i]
         samples[n_left], spare[i - n_left] = word, word
-        n_left += (np.int64(column[(word & row_mask) * row_step]) + missing_left) & MISSING <= cut + missing_left
+        n_left += (column[(word & row_mask) * row_step] + missing_left) & MISSING <= cut + missing_left
     copy(pointer(samples, n_left), spare, n - n_left)
+    return n_left
 
 
 @kernel
@@ -326,6 +329,7 @@ def grow(
     by_column: NDArray[np.uint8],
     n_samples: int,
     root_counts: int,
+    bits: int,
     targets: Targets | None,
     limits: Limits,
     seed: int,
@@ -339,14 +343,16 @@ def grow(
     cuts, lefts = pointer(scratch.cuts, 0), pointer(scratch.cuts, scratch.cuts.shape[1])
     adding, removing = pointer(scratch.increments, 0), pointer(scratch.increments, scratch.increments.shape[1])
     counts, pending = pointer(scratch.counts, 0), pointer(scratch.pending, 0)
-    row_mask = FIELD if targets is None else 0xFFFFFFFF
-    far = pointer(by_column, 0), np.int64(1), n_rows, row_mask
-    near = pointer(scratch.nearby, 0 if targets is None else -n_rows * n_features), n_features, np.int64(1), row_mask
+    row_mask, most_rows = (1 << bits) - 1, (1 << 64 - 2 * bits) - 1
+    # numba would compile a step again for a literal 0 or 1.
+    zero: Any = np.int64(0)
+    far = pointer(by_column, 0), zero + 1, n_rows, row_mask
+    near = pointer(scratch.nearby, 0 if targets is None else -n_rows * n_features), n_features, zero + 1, row_mask
     near_start = near_end = 0
-    for feature in range(n_features):
-        order[feature] = feature
+    for i in range(n_features):
+        order[i] = i
     pending[0], pending[1], pending[2], pending[3], pending[4] = 0, 0, n_samples, 0, root_counts
-    n_pending, n_nodes, n_held, inherits = np.int64(1), 1, np.int64(0), False
+    n_pending, n_nodes, n_held, inherits = 1, 1, zero, False
 
     while n_pending:
         n_pending -= 1
@@ -355,7 +361,7 @@ def grow(
         samples, n = pointer(scratch.samples, start), end - start
         n_held, inherits = n_held * inherits, False
         if targets is None:
-            weight, second = float(total >> FIELD_BITS & FIELD), total >> 2 * FIELD_BITS
+            weight, second = float(total & row_mask), total >> bits & row_mask
             pointer(out.values, 0)[node], pure = second / weight, (second == 0) | (second == weight)
         if targets is not None:
             weight, pure = _total(samples, n, targets, pointer(out.values, node * out.values.shape[1]))
@@ -366,16 +372,16 @@ def grow(
         # While a node has a row in most cache lines of a column, columns are the less to read; later, rows are.
         if n <= len(scratch.nearby) and not near_start <= start < near_end:
             near_start, near_end = start, end
-            _bring_near(samples, n, by_row, pointer(scratch.nearby, 0), targets)
+            _bring_near(samples, n, by_row, pointer(scratch.nearby, 0), row_mask, targets)
         source = near if near_start <= start < near_end else far
 
         # As in scikit-learn, the draw goes on past its size only while every feature drawn is constant.
-        n_drawn, n_cuts, wanted = 0, np.int64(0), limits.features_per_split
+        n_drawn, n_cuts, wanted = 0, zero, limits.features_per_split
         while n_drawn < n_features:
             first_new = n_held
             for i in range(n_drawn, wanted):
-                seed, bits = _random(seed)
-                other = i + ((bits & 0xFFFFFFFF) * (n_features - i) >> 32)
+                seed, draw = _random(seed)
+                other = i + ((draw & 0xFFFFFFFF) * (n_features - i) >> 32)
                 feature = order[other]
                 order[other], order[i] = order[i], feature
                 if slot_of[feature] >= n_held or held[slot_of[feature]] != feature:
@@ -393,27 +399,28 @@ def grow(
             n_drawn, wanted = n_features if n_cuts else wanted, wanted + 1
 
         if targets is None:
-            best, gain = _best_packed(lefts, n_cuts, total, limits.min_leaf_rows)
+            best, gain = _best_packed(lefts, n_cuts, total, bits, limits.min_leaf_rows)
         if targets is not None:
             best, gain = _best_general(cuts, lefts, n_cuts, n, targets, limits)
         if best < 0 or gain < limits.min_gain:
             continue
 
         slot, missing_left, cut, left = cuts[best] // (2 * BINS), cuts[best] // BINS & 1, cuts[best] % BINS, lefts[best]
-        histogram, n_left, following = pointer(counts, slot * BINS), left & row_mask, cut + 1
+        histogram, following = pointer(counts, slot * BINS), cut + 1
         while following < MISSING and histogram[following] == 0:
             following += 1
         cut = (cut + following - 1) // 2 if following < MISSING else MISSING - 1
+        if targets is None and depth + 1 == limits.max_depth and n <= most_rows:
+            n_left = left >> 2 * bits & most_rows  # Packed leaves are known from their counts alone.
+        else:
+            n_left = _partition(samples, n, source, held[slot], cut, missing_left, pointer(scratch.spare, 0))
         left_is_larger = 2 * n_left > n
-        if histogram[MISSING] == 0:
-            missing_left = np.int64(left_is_larger)
+        missing_left = missing_left if histogram[MISSING] else int(left_is_larger)
         split = (cut + missing_left) | missing_left << MISSING_LEFT_SHIFT | held[slot] << FEATURE_SHIFT
         out.nodes[node], out.gains[node] = split | n_nodes << CHILD_SHIFT, gain
 
         n_smaller = n - n_left if left_is_larger else n_left
         goes_on = depth + 1 < limits.max_depth and n - n_smaller >= limits.min_split_rows
-        if goes_on or targets is not None:
-            _partition(samples, n, source, held[slot], cut, missing_left, pointer(scratch.spare, 0))
         # The larger child comes next. Noisy data gives lopsided splits, and then taking the few rows that leave out of
         # the histograms in hand costs less than refilling those that will be drawn again.
         lopsided = n_smaller * n_features < 0.7 * (n - n_smaller) * limits.features_per_split
@@ -422,7 +429,7 @@ def grow(
             leaving = pointer(samples, n_left * left_is_larger)
             _count(leaving, n_smaller, source, removing, held, n_held, counts)
             if targets is not None:
-                _sum(leaving, n_smaller, source, targets, held, np.int64(0), n_held, -1.0)
+                _sum(leaving, n_smaller, source, targets, held, zero, n_held, -1.0)
         top = pointer(pending, 5 * (n_pending + left_is_larger))
         top[0], top[1], top[2], top[3], top[4] = n_nodes, start, start + n_left, depth + 1, left
         top = pointer(pending, 5 * (n_pending + 1 - left_is_larger))

@@ -25,7 +25,7 @@ class _Tree(GrownEstimator):
         """With `prune`, the strength is chosen on `validation` and the tree is then grown on all rows."""
         table, weights = self._binned_to_fit(X, sample_weight)
         grower = self._grower(table, y, features_per_split=table.shape[1])
-        weights = self._with_class_weights(weights, y, getattr(self, "class_weight", None))
+        weights = self._with_class_weights(weights, grower.target, getattr(self, "class_weight", None))
         max_leaves = None if self.max_leaf_nodes is None else self._whole("max_leaf_nodes", 2)
         self.ccp_alpha_ = self._number("ccp_alpha")
         if self._choice("prune", (True, False)):
