@@ -71,6 +71,16 @@ def test_no_named_feature_depends_on_the_level_of_a_price(market, grids, name):
     np.testing.assert_allclose(grids(restated, name), grids(market, name), rtol=1e-6, atol=1e-6)
 
 
+def test_the_noise_that_adjusting_leaves_breaks_no_tie(market, grids):
+    noise = 1 + 2.0**-52 * np.random.default_rng(2).integers(-2, 3, (len(PRICES), *market.shape))
+    noisy = replace(market, **{name: getattr(market, name) * each for name, each in zip(PRICES, noise, strict=True)})
+    ties = [
+        each for each in resolve("alpha158", market) if each.name.startswith(("K", "I", "CNT", "RANK", "RSV", "SUMP"))
+    ]
+    before, after = grids(market, ties), grids(noisy, ties)
+    np.testing.assert_allclose(after, before, rtol=1e-6, atol=0)
+
+
 def test_half_a_percent_of_rows_missing_loses_almost_nothing(grids):
     whole = simulate_market(assets=40, days=500)
     gone = np.random.default_rng(0).random(whole.shape) < 0.005

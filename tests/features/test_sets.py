@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from outsample.errors import InputError
-from outsample.features.sets import resolve, split_features
+from outsample.features.sets import resolve
 
 
 def names(features, panel):
@@ -24,14 +24,10 @@ def test_ways_to_list_features(market):
     assert names({"old": "krauss31"}, market)[0] == "old_ret_1"
 
 
-def test_commas_inside_brackets_and_quotes_do_not_split():
-    assert split_features(" core, f(a, g(b, 1)) ,'x, (y',") == ["core", "f(a, g(b, 1))", "'x, (y'"]
-
-
 def test_a_spec_gives_the_same_feature(market):
     odd = dict.fromkeys(["core", "volume", "class", "a, b", "x = y", 'it\'s "so"', "a:b", "a\\b"], market.close)
     panel = replace(market, characteristics=odd)
-    features = resolve(["characteristics", "core", "lag(close,\n 2)", {"a (1)": "returns", "f": split_features}], panel)
+    features = resolve(["characteristics", "core", "lag(close,\n 2)", {"a (1)": "returns", "f": resolve}], panel)
     assert resolve([each.spec for each in features], panel) == features
 
 

@@ -4,6 +4,13 @@ import numpy as np
 
 from outsample.features.compiled import Floats, kernel
 
+ROUNDING = 1e-13
+"""Numbers this close, relative to their size, are equal.
+
+Adjusting prices leaves equal ones a few bits apart, and only for assets that later split or pay a dividend. Left in,
+that noise would break ties in a way that tells the future.
+"""
+
 
 def constant(value: float, out: Floats) -> None:
     out.fill(value)
@@ -34,6 +41,13 @@ def fill_missing(x: Floats, fallback: Floats, out: Floats) -> None:
 
 def single_precision(x: Floats, out: Floats) -> None:
     out[:] = x.astype(np.float32)
+
+
+@kernel
+def subtract(x: Floats, y: Floats, out: Floats) -> None:
+    for at in range(len(out)):
+        apart = x[at] - y[at]
+        out[at] = 0.0 if abs(apart) < ROUNDING * abs(x[at]) else apart
 
 
 @kernel

@@ -26,7 +26,7 @@ MAX_STEPS = 100_000
 _SHOWN_CHARACTERS = 50
 _ARITHMETIC = {
     ast.Add: np.add,
-    ast.Sub: np.subtract,
+    ast.Sub: cells.subtract,
     ast.Mult: np.multiply,
     ast.Div: cells.divide,
     ast.Pow: cells.power,
@@ -169,10 +169,10 @@ class Expressions:
             case ast.BinOp(op=op) if type(op) in _ARITHMETIC:
                 return step(_ARITHMETIC[type(op)], *nodes)
             case ast.BinOp(op=logic) | ast.BoolOp(op=logic):
-                return reduce(lambda x, y: operators.compare(_LOGIC[type(logic)], x, y), nodes)
+                return reduce(lambda x, y: step(cells.compare, x, y, _LOGIC[type(logic)]), nodes)
             case ast.Compare(ops=ops):
                 tests = [operators.compare(_TESTS[type(op)], *nodes[at : at + 2]) for at, op in enumerate(ops)]
-                return reduce(lambda x, y: operators.compare(np.logical_and, x, y), tests)
+                return reduce(lambda x, y: step(cells.compare, x, y, np.logical_and), tests)
         return step(cells.where, *nodes)
 
     def _call(self, tree: ast.Call, name: str, depth: int) -> Series:

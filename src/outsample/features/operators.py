@@ -44,7 +44,7 @@ class Function:
 
 
 def compare(test: np.ufunc, x: Node, y: Node) -> Node:
-    return step(cells.compare, x, y, test)
+    return step(cells.compare, step(cells.subtract, x, y), constant(0), test)
 
 
 def lag(x: Node, bars: int, *, gap_bars: int) -> Node:
@@ -52,7 +52,7 @@ def lag(x: Node, bars: int, *, gap_bars: int) -> Node:
 
 
 def pct_change(x: Node, bars: int, *, gap_bars: int) -> Node:
-    return step(np.subtract, step(cells.divide, x, lag(x, bars, gap_bars=gap_bars)), constant(1))
+    return step(cells.subtract, step(cells.divide, x, lag(x, bars, gap_bars=gap_bars)), constant(1))
 
 
 def _members() -> Node:
@@ -101,7 +101,7 @@ def functions(panel: Panel) -> dict[str, Function]:
         "where": Function(partial(step, cells.where), "condition, then, otherwise"),
         "fill_missing": Function(partial(step, cells.fill_missing), "x, fallback"),
         "lag": Function(lagged, "x, bars"),
-        "delta": Function(lambda x, bars: step(np.subtract, x, lagged(x, bars)), "x, bars"),
+        "delta": Function(lambda x, bars: step(cells.subtract, x, lagged(x, bars)), "x, bars"),
         "pct_change": Function(partial(pct_change, gap_bars=gap_bars), "x, bars"),
         "ts_sum": Function(windows.ts_sum, "x, window"),
         "ts_mean": Function(windows.ts_mean, "x, window"),

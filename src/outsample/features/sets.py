@@ -13,12 +13,12 @@ from outsample.features.expressions import Expressions
 from outsample.features.fields import FIELDS
 from outsample.features.imports import import_object, import_path, is_import_path
 from outsample.features.named_sets import SETS
+from outsample.options import split_list
 
 MAX_FEATURES = 5000
 
 _QUOTED = "|".join(rf"{quote}(?:[^{quote}\\]|\\.)*{quote}" for quote in "\"'")
 _NAMED = re.compile(rf"({_QUOTED}|\w[\w. -]*+)\s*=(?!=)(.*)", re.DOTALL)
-_PIECES = re.compile(rf"{_QUOTED}|[(),]")
 
 
 @dataclass(frozen=True)
@@ -57,17 +57,6 @@ def resolve(features: Listed, panel: Panel) -> tuple[Feature, ...]:
     return tuple(_checked(each, expressions) for each in listed)
 
 
-def split_features(text: str) -> list[str]:
-    """Split `a, f(b, 2)` at the commas that are outside brackets and quotes."""
-    parts, start, depth = [], 0, 0
-    for piece in _PIECES.finditer(text):
-        depth += (piece[0] == "(") - (piece[0] == ")")
-        if piece[0] == "," and not depth:
-            parts.append(text[start : piece.start()])
-            start = piece.end()
-    return [part.strip() for part in [*parts, text[start:]] if part.strip()]
-
-
 def _checked(feature: Feature, expressions: Expressions) -> Feature:
     if not isinstance(feature.definition, str):
         return feature
@@ -82,7 +71,7 @@ def _unpack(item: Any, name: str | None, panel: Panel) -> Iterator[Feature]:
     if isinstance(item, Feature):
         yield replace(item, name=name or item.name)
     elif isinstance(item, str):
-        parts = [item] if name or item in panel.characteristics else split_features(item)
+        parts = [item] if name or item in panel.characteristics else split_list(item)
         for part in parts:
             yield from _from_text(part.strip(), name, panel)
     elif callable(item):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from outsample.features.cells import ROUNDING
 from outsample.features.compiled import Floats, kernel
 
 
@@ -78,7 +79,7 @@ def merge_cubes(
 def merge_ages(old: Floats, new: Floats, old_best: Floats, best: Floats, new_bars: float, out: Floats) -> None:
     for at in range(len(out)):
         older, newer = old[at] + new_bars, new[at]
-        out[at] = older if old_best[at] == best[at] else newer
+        out[at] = older if abs(old_best[at] - best[at]) <= ROUNDING * abs(best[at]) else newer
 
 
 @kernel
@@ -118,14 +119,19 @@ def bridge(x: Floats, close: Floats, out: Floats) -> None:
 def rank_of_last(x: Floats, out: Floats) -> None:
     """The rank, from 1, of each value in the window that it ends. Ties share their average."""
     back = len(x) - len(out)
+    low, high = np.empty(out.shape[1]), np.empty(out.shape[1])
     for date in range(len(out)):
         last, rank = x[date + back], out[date]
         for asset in range(len(rank)):
             rank[asset] = 1.0 if np.isfinite(last[asset]) else np.nan
+            low[asset] = last[asset] - ROUNDING * abs(last[asset])
+            high[asset] = last[asset] + ROUNDING * abs(last[asset])
         for earlier in range(date, date + back):
             other = x[earlier]
             for asset in range(len(rank)):
-                rank[asset] += 1.0 if other[asset] < last[asset] else 0.5 if other[asset] == last[asset] else 0.0
+                rank[asset] += (0.5 if other[asset] < low[asset] else 0.0) + (
+                    0.5 if other[asset] <= high[asset] else 0.0
+                )
 
 
 @kernel

@@ -148,7 +148,7 @@ def ts_quantile(x: Node, window: int, share: float) -> Node:
 
 def ts_cov(x: Node, y: Node, window: int) -> Node:
     used = _both(x, y)
-    return step(cells.divide, _products(x, y, used, window), step(np.subtract, _enough(used, window), constant(1)))
+    return step(cells.divide, _products(x, y, used, window), step(cells.subtract, _enough(used, window), constant(1)))
 
 
 def ts_corr(x: Node, y: Node, window: int) -> Node:
@@ -172,8 +172,8 @@ def ts_r2(x: Node, window: int) -> Node:
 
 
 def ts_residual(x: Node, window: int) -> Node:
-    above, later = (step(np.subtract, each, _centre(each, _present(x), window)) for each in (x, BAR_NUMBER))
-    return step(np.subtract, above, step(np.multiply, ts_slope(x, window), later))
+    above, later = (step(cells.subtract, each, _centre(each, _present(x), window)) for each in (x, BAR_NUMBER))
+    return step(cells.subtract, above, step(np.multiply, ts_slope(x, window), later))
 
 
 def ts_ewma(x: Node, half_life: float) -> Node:
