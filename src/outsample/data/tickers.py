@@ -5,14 +5,29 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 _CLASS_MARKS = re.compile(r"[.\-/_\s]+")
+_PREFERRED = re.compile(r"(?<=^[A-Z]{3})p(?=[A-Z]?$)|(?<=^[A-Z]{2})p(?=[A-Z]$)|(?<=^[A-Z])p(?=[A-Z]$)")
+_HOME_MARKET = re.compile(r"(?<=.)\.US(\.EQUITY)?$")
+FORMULA = r"'*[=+\-@\t\r]"
+"""The start of text that a spreadsheet would run. An export puts an apostrophe before it, and reading takes that off."""
 
 
 def ticker_key(ticker: str) -> str:
     """What all spellings of a ticker share. BRK.B, brk-b and BRK B have one key; BRKB has another."""
-    return _CLASS_MARKS.sub(".", unicodedata.normalize("NFKC", ticker).strip().upper()).rstrip(".")
+    # A small p marks a preferred share: BCpC is not BCPC.
+    plain = _PREFERRED.sub(".P", unicodedata.normalize("NFKC", ticker).strip()).upper()
+    return _HOME_MARKET.sub("", _CLASS_MARKS.sub(".", plain).rstrip("."))
+
+
+def clean_tickers(column: pl.Series) -> pl.Series:
+    """Tickers as trimmed text, null where empty. `NA` is a ticker, and 10001.0 is the number 10001."""
+    text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+    text = text.str.normalize("NFKC").str.strip_chars().str.strip_chars("\0")
+    text = text.str.replace(r"^(\d+)\.0$", "$1").str.replace(rf"^'({FORMULA})", "$1")
+    return text.replace("", None)
 
 
 def match_tickers(names: Iterable[str], tickers: Sequence[str]) -> NDArray[np.intp]:
