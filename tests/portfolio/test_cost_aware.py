@@ -80,3 +80,10 @@ def test_data_after_a_fold_opens_changes_no_choice(rough_market, seed, fold, ent
     known = scores[: folds[fold] + 1, np.isin(panel.tickers, earlier.tickers)]
     then = plan_cost_aware(Market.of(earlier, options), [known], options, slice(0, len(known)), folds[: fold + 1], 12)
     assert then.choices == whole.choices[: fold + 1]
+
+
+def test_a_single_fold_with_nothing_before_it_runs_as_stated(panel):
+    options = BookOptions(top=4)
+    market, scores = Market.of(panel, options), noise(panel, 0)
+    (targets,) = plan_cost_aware(market, [scores], options, slice(300, None), [300], lookback=50).targets
+    assert np.array_equal(trade(market, targets).net, backtest(market, scores, options, slice(300, None)).net)

@@ -22,7 +22,7 @@ def universe_returns(market: Market, dates: slice = slice(None), ranked: Mask | 
     """What equal weights in the `ranked` names earn before costs; by default, in the members that have a bar."""
     panel = market.panel
     no_view = np.where(panel.member & panel.has_bar if ranked is None else ranked, np.float32(0), np.float32("nan"))
-    return backtest(market, no_view, BookOptions(long_only=True), dates).gross
+    return backtest(market, no_view, BookOptions.parse(long_only=True), dates).gross
 
 
 def capacity_curve(result: Backtest, capitals: Sequence[float]) -> Series | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from outsample.data.findings import Finding
 from outsample.data.panel import Mask, Panel
 from outsample.errors import InputError
+from outsample.portfolio.by_name import read_rates, read_sectors
 from outsample.portfolio.options import BookOptions
 from outsample.portfolio.trailing import Grid32, betas, illiquidity
 from outsample.problem.holding import Quotes, kernel_input
@@ -53,20 +54,26 @@ class Market:
                 f"--capital charges market impact from traded volume, and {panel.source.name} has none. "
                 "Add a volume column, or drop --capital."
             )
-
-        def flat(rate: float) -> Grid32:
-            return kernel_input(np.full((1, len(panel.tickers)), rate), np.float32)
-
+        spread, spread_findings = read_rates(options.spreads, "spread_bps", options.spread_bps, panel)
+        borrow, borrow_findings = read_rates(options.borrow_fees, "borrow_bps", options.borrow_bps, panel)
         costs = Costs(
             commission_bps=options.cost_bps,
-            spread_bps=flat(options.spread_bps),
-            borrow_bps=flat(options.borrow_bps),
-            illiquidity=flat(0) if thinness is None else kernel_input(thinness, np.float32),
+            spread_bps=kernel_input(spread, np.float32),
+            borrow_bps=kernel_input(borrow, np.float32),
+            illiquidity=kernel_input(np.zeros((1, len(panel.tickers))) if thinness is None else thinness, np.float32),
             has_volume=thinness is not None,
             impact=options.impact,
             capital=options.capital,
         )
-        return cls(panel, quotes, costs, None, betas(panel) if "beta" in options.neutral else None, ())
+        sectors = read_sectors(options.sectors, panel, for_book=True) if "sector" in options.neutral else None
+        return cls(
+            panel,
+            quotes,
+            costs,
+            sectors=sectors.codes if sectors else None,
+            betas=betas(panel) if "beta" in options.neutral else None,
+            findings=(*spread_findings, *borrow_findings, *(sectors.findings if sectors else ())),
+        )
 
     def at(self, timing: Timing) -> Self:
         """The same market traded at another time. Ask for the timing first, then for a scenario."""

@@ -35,7 +35,7 @@ class Ordering:
     def of(cls, grid: "Grid | Self") -> Self:
         if not isinstance(grid, np.ndarray):
             return grid
-        places = np.int16 if grid.shape[1] < 2**14 else np.int32
+        places: type[np.signedinteger[Any]] = np.int16 if grid.shape[1] < 2**14 else np.int32
         order, below, through = np.full((3, *grid.shape), -1, places)
         count = np.empty(len(grid), places)
         _sort(kernel_input(grid, np.float32), order, below, through, count)
@@ -161,11 +161,11 @@ def _correlate(first: tuple[Any, ...], second: tuple[Any, ...], groups: NDArray[
             # Within its group, the names below one plus the names up to it make twice its rank, less one.
             tied_from = _U(0)
             for step in range(_U(count[date])):
-                asset = _U(order[step])
-                rank[asset] = 2 * seen[group[asset]] + 1
-                if _U(through[asset]) == step + _U(1):
+                name = _U(order[step])
+                rank[name] = 2 * seen[group[name]] + 1
+                if _U(through[name]) == step + _U(1):
                     if tied_from == step:
-                        seen[group[asset]] += 1
+                        seen[group[name]] += 1
                     else:
                         for tied in range(tied_from, step + _U(1)):
                             seen[group[order[tied]]] += 1
