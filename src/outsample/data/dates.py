@@ -21,6 +21,7 @@ _CLOCK = (
 _ANY_CLOCK = re.compile(_CLOCK)
 _DATE_SHAPE = re.compile(r"\d{1,4}([-/.]) ?\d{1,2}\1 ?\d{1,4}\.?|(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]?\d*")
+_NO_DATE = f"{MISSING}|^(?:present|current|now|ongoing)$"
 _NAT = np.datetime64("NaT", "us")
 
 
@@ -55,7 +56,7 @@ def read_stamps(labels: pl.Series, options: TableOptions, place: Callable[[int],
     """Read distinct values. Any that is neither a date nor a word for a missing one is refused."""
     stamps = _stamps(labels, options, place)
     empty = np.flatnonzero(np.isnat(stamps.times))
-    blank = labels.gather(empty).cast(pl.String).str.strip_chars().str.contains(MISSING).fill_null(True)
+    blank = labels.gather(empty).cast(pl.String).str.strip_chars().str.contains(_NO_DATE).fill_null(True)
     for position in empty[~blank.to_numpy()][:1].tolist():
         remedy = "Write it as 2024-01-31, or name the right column with --columns date=NAME"
         if str(labels[position]).isdecimal():

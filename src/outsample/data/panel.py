@@ -40,6 +40,8 @@ class Source:
     understood: Mapping[str, str] = field(default_factory=dict)
     """How it was read, for people: layout, column roles, date spelling."""
     simulated: bool = False
+    files: tuple[str, ...] = ()
+    """Every file that was read, so that no export overwrites one."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,68 +1,167 @@
-"""From a user's prices to a checked panel."""
+"""From a user's prices, in whatever shape, to a checked panel."""
 
+import os
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from outsample.data.panel import Panel, Source
+from outsample.data import health
+from outsample.data.bars import Chunk, ChunkReader
+from outsample.data.basis import to_one_basis
+from outsample.data.columns import EVERY_COLUMN, named_roles
+from outsample.data.findings import Finding
+from outsample.data.grids import MAX_CELLS, MAX_PLACES, Bars, lay_out, row_blocks
+from outsample.data.membership import MEMBERSHIP_ROLES, with_membership
+from outsample.data.panel import Grid, Mask, Panel, Source
 from outsample.data.settings import ReadOptions
-from outsample.data.tickers import match_tickers
+from outsample.data.sources import open_source
+from outsample.data.splits import with_previous
+from outsample.data.stored import STORED_SUFFIX, load_panel
 from outsample.errors import InputError
 
 __all__ = ["ReadOptions", "read_prices"]
 
-
-def _frame(source: Any, *needed: str) -> pl.DataFrame:
-    if isinstance(source, str | Path):
-        if not Path(source).is_file():
-            raise InputError(f"{source}: no such file.")
-        read = pl.read_parquet if str(source).endswith(".parquet") else pl.read_csv
-        source = read(source)
-    frame = source.clone() if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-    for name in needed:
-        if name not in frame.columns:
-            raise InputError(f"There is no {name} column. Name it with --columns {name}=NAME.")
-    return frame
-
-
-def _days(column: pl.Series) -> np.ndarray:
-    return (column.str.to_date() if column.dtype == pl.String else column.cast(pl.Date)).to_numpy()
+_FIELDS = ("open", "high", "low", "close", "volume", "quoted_close")
 
 
 def read_prices(source: Any, members: Any = None, **options: Any) -> Panel:
-    """Read a long table of prices, with membership spells."""
+    """Read prices into a checked panel.
+
+    `source` is a file, folder, glob or zip, a list of them, or a pandas or polars frame. `members` is a file or frame
+    of membership spells or dated lists. `options` are the fields of `ReadOptions`.
+    """
     chosen = ReadOptions.parse(members=members, **options)
-    panel = source if isinstance(source, Panel) else _long(source)
-    if chosen.members is None:
-        return panel
-    spells = _frame(chosen.members, "ticker", "start_date", "end_date")
-    first, stop = (np.searchsorted(panel.dates, _days(spells[name])) for name in ("start_date", "end_date"))
-    member, size = np.zeros(panel.shape, bool), np.zeros(len(panel.dates), np.int64)
-    for asset, start, end in zip(match_tickers(spells["ticker"], panel.tickers), first, stop, strict=True):
-        size[start:end] += 1
-        if asset >= 0:
-            member[start:end, asset] = True
-    on_disk = panel.source.arguments and isinstance(chosen.members, str)
-    arguments = {**panel.source.arguments, "members": str(Path(chosen.members).absolute())} if on_disk else {}
-    return replace(panel, member=member, index_size=size, source=replace(panel.source, arguments=arguments))
+    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(STORED_SUFFIX):
+        source = load_panel(source)
+    listed = chosen.members is not None or chosen.index_list is not None
+    if isinstance(source, Panel):
+        if not listed:
+            return source
+        outdated = {each.kind for each in health.check(source)} if source.findings else set()
+        panel = replace(source, findings=tuple(each for each in source.findings if each.kind not in outdated))
+    else:
+        panel = _read(source, chosen)
+    panel = with_membership(panel, chosen) if listed else panel
+    return replace(panel, findings=(*panel.findings, *health.check(panel)))
 
 
-def _long(source: Any) -> Panel:
-    frame = _frame(source, "date", "ticker", "close")
-    days = _days(frame["date"])
-    dates, tickers = np.unique(days), tuple(frame["ticker"].unique().sort())
-    cell = np.searchsorted(dates, days) * len(tickers) + frame["ticker"].cast(pl.Enum(tickers)).to_physical().to_numpy()
-    grids = {}
-    for name in {"open", "high", "low", "close", "adj_close", "volume"} & set(frame.columns):
-        grids[name] = np.full((len(dates), len(tickers)), np.nan)
-        grids[name].ravel()[cell] = frame.drop_in_place(name).to_numpy()
-    if "adj_close" in grids:
-        grids["quoted_close"], grids["close"] = grids["close"], grids.pop("adj_close")
-        for name in {"open", "high", "low"} & set(grids):
-            grids[name] *= grids["close"] / grids["quoted_close"]
-    path = isinstance(source, str | Path)
-    origin = Source(Path(source).name, {"prices": str(Path(source).absolute())}) if path else Source("a frame")
-    return Panel(dates, tickers, member=np.ones(grids["close"].shape, bool), source=origin, **grids)
+def price_options(options: ReadOptions) -> ReadOptions:
+    """The options without the column names that are meant for the membership list."""
+    columns = tuple(f"{role}={name}" for role, name in named_roles(options.columns) if role not in MEMBERSHIP_ROLES)
+    return options.model_copy(update={"columns": columns})
+
+
+def _read(source: Any, chosen: ReadOptions) -> Panel:
+    options = price_options(chosen)
+    reader = ChunkReader(options)
+    chunks: list[Chunk] = []
+    with open_source(source, options) as reading:
+        rows = 0
+        for batch in reading:
+            if (rows := rows + sum(span.rows for span in batch.spans)) > MAX_CELLS:
+                raise InputError(f"{reading.name} has more than {MAX_CELLS:,} rows, which is the limit. Read fewer.")
+            chunks += reader.chunks(batch)
+        bars = lay_out(reading.name, chunks, options)
+    shapes = list(reader.shapes.values())
+    if not {"close", "adj_close", "return", "return_percent"} & set(bars.grids):
+        raise shapes[0].roles.missing("close")
+    insisted = any(shape.roles.given.get(role) == EVERY_COLUMN for shape in shapes for role in ("close", "adj_close"))
+    to_one_basis(bars, options.splits, surely_prices=insisted)
+    understood = {**reading.understood, **shapes[0].describe(), **bars.understood}
+    if len(shapes) > 1:
+        understood["headers"] = f"{len(shapes):,} different ones, each matched by name; the first is shown"
+    if any(mark.mark == "comma" for mark in reader.marks.values()):
+        understood["numbers"] = "decimal comma"
+    if shapes[0].extract:
+        understood["CRSP"] = shapes[0].extract.describe(common_only=options.securities == "common")
+    settings = chosen.model_dump(mode="json", exclude={"members", "index_list"}, exclude_defaults=True)
+    arguments = {"prices": reading.argument, **settings} if reading.argument else {}
+    files = tuple(sorted({str(file.path.absolute()) for file in reading.files}))
+    bars.findings[:0] = reading.findings
+    return _panel(
+        bars, Source(reading.name, arguments, understood, files=files), all(each.as_traded for each in shapes)
+    )
+
+
+def _panel(bars: Bars, source: Source, as_traded: bool) -> Panel:
+    """Keep the dates and assets that have a bar."""
+    grids = bars.grids
+    has_bar = ~np.isnan(grids["close"])
+    assets = has_bar.any(axis=0)
+    _report_assets(bars, "no_prices", "Tickers with no price at all were left out.", ~assets)
+    eligible = _eligible(grids.pop("eligible")) if "eligible" in grids else None
+    if eligible is not None:
+        common = (eligible & has_bar).any(axis=0)
+        message = (
+            "Securities that are never US common stock on a main exchange were left out; --securities all keeps them."
+        )
+        _report_assets(bars, "not_common_stock", message, assets & ~common)
+        assets &= common
+    if not assets.any():
+        raise InputError(f"{bars.name} has no usable price. Check the columns, or name them with --columns close=NAME.")
+    has_bar &= assets
+    dates = has_bar.any(axis=1)
+    delisting = _delistings(bars, has_bar, dates)
+    message = "Dates with no price for any ticker were left out of the calendar."
+    if empty := [str(date) for date in bars.dates[~dates]]:
+        bars.findings.append(Finding("empty_date", message, len(empty), tuple(empty[:MAX_PLACES]), "note"))
+
+    def kept(grid: Any) -> Any:
+        return grid if dates.all() and assets.all() else grid[np.ix_(dates, assets)]
+
+    fields = {}
+    for name in _FIELDS:
+        if (grid := grids.pop(name, None)) is not None:
+            for rows in row_blocks(grid):
+                np.copyto(grid[rows], np.nan, where=~has_bar[rows])
+            if not np.isnan(grid).all():
+                fields[name] = kept(grid)
+    return Panel(
+        dates=bars.dates[dates],
+        tickers=tuple(ticker for ticker, keep in zip(bars.tickers, assets, strict=True) if keep),
+        member=np.ones(fields["close"].shape, bool) if eligible is None else kept(eligible),
+        source=source,
+        as_traded=as_traded,
+        delisting_return=None if delisting is None else kept(delisting),
+        findings=tuple(bars.findings),
+        **fields,
+    )
+
+
+def _report_assets(bars: Bars, kind: str, message: str, assets: Mask) -> None:
+    if names := [bars.tickers[asset] for asset in np.flatnonzero(assets)]:
+        bars.findings.append(Finding(kind, message, len(names), tuple(names[:MAX_PLACES]), "note"))
+
+
+def _eligible(screen: Grid) -> Mask:
+    """Each security keeps its last known type."""
+    eligible = np.empty(screen.shape, bool)
+    for rows, previous in with_previous(screen):
+        eligible[rows] = np.where(np.isnan(screen[rows]), previous, screen[rows]) == 1
+    return eligible
+
+
+def _delistings(bars: Bars, has_bar: Mask, dates: Mask) -> Grid | None:
+    """Move each delisting return to the date after its asset's last bar. Marks that date in `dates` if it is new."""
+    sources = {role: bars.grids.pop(role) for role in ("assumed_delisting", "delisting_return") if role in bars.grids}
+    if not sources:
+        return None
+    last = len(dates) - 1 - has_bar[::-1].argmax(axis=0)
+    calendar, placed = np.flatnonzero(dates), np.full(has_bar.shape, np.nan)
+    assumed = {}
+    for role, grid in sources.items():
+        due = ~np.isnan(grid) & (np.arange(len(dates))[:, None] >= last) & has_bar.any(axis=0)
+        for date, asset in np.argwhere(due):
+            if not -1 <= grid[date, asset] < np.inf:
+                place = next(bars.places(date * len(last) + asset))
+                raise InputError(f"{place}: {grid[date, asset]:g} is no delisting return. Write -30% as -0.3.")
+            following = np.searchsorted(calendar, last[asset], side="right")
+            # At the end of the sample there is a next date only if the delisting has a row of its own.
+            after = calendar[following] if following < len(calendar) else last[asset] + 1
+            if following < len(calendar) or date > last[asset]:
+                placed[after, asset], dates[after] = grid[date, asset], True
+                assumed[after * len(last) + asset] = role == "assumed_delisting"
+    message = "Delistings for poor performance have no recorded return, so the customary -30% is used."
+    bars.report("assumed_delisting_return", message, np.array([cell for cell, guess in assumed.items() if guess]))
+    return placed

@@ -9,7 +9,7 @@ from outsample.data.batches import Batch
 from outsample.data.columns import DATE_ROLES, EVERY_COLUMN, candidates, find_name, name_key, named_roles
 from outsample.data.dates import looks_like_date, with_clock
 from outsample.data.days import times_from_numbers
-from outsample.data.numerals import read_numbers, unreadable
+from outsample.data.numerals import DecimalMark, read_numbers, unreadable
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 
@@ -22,12 +22,16 @@ class Roles:
         self.columns: dict[str, str] = {}
         """Column names by role."""
         self.given: dict[str, str] = {}
+        self.field_roles: dict[str, str] = {}
+        """Under two header rows, the role that the user gave to a field of every ticker."""
         self.texts: set[str] = set()
         self.clock: str | None = None
         self.date_parts: list[str] = []
         for role, name in named_roles(options.columns, more_roles):
             self.given[role] = name
-            if name and name != EVERY_COLUMN:
+            if self.header.tickers and role != "date" and find_name(name, self.header.fields) is not None:
+                self.field_roles[name] = role
+            elif name and name != EVERY_COLUMN:
                 position = find_name(name, self.header.names)
                 if position is None:
                     raise InputError(f"{self.name} has no column {name!r}, which --columns names. {self.listing}")
@@ -133,6 +137,15 @@ class Roles:
         return [
             name for name in names if name not in doubtful and (schema[name].is_numeric() or schema[name] in usable)
         ]
+
+    def any_numbers(self, name: str) -> bool:
+        column = self.sample[name]
+        return column.dtype == pl.String and not holds_dates(column) and read_numbers(column, "point").count() > 0
+
+    def likely_mark(self, names: Sequence[str]) -> str:
+        mark = DecimalMark(None, None)
+        mark.learn(self.sample[name] for name in names)
+        return mark.mark or "point"
 
     def plain(self, names: Sequence[str]) -> list[str]:
         """Those of `names` whose first cells need no cleaning."""

@@ -1,0 +1,103 @@
+"""Writes data as it was understood."""
+
+import gzip
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from outsample.data.grids import row_blocks
+from outsample.data.panel import Panel
+from outsample.data.stored import STORED_SUFFIX, save_panel
+from outsample.data.tables import Table
+from outsample.data.tickers import FORMULA
+from outsample.errors import InputError
+
+_ENDINGS = (".csv", ".txt", ".tsv", ".csv.gz", ".parquet")
+
+
+def export_prices(panel: Panel, path: str | os.PathLike[str]) -> None:
+    """Write `date,ticker,open,high,low,close,adj_close,volume`, sorted, with all prices adjusted.
+
+    A panel with delisting returns gets one more column for them. The file reads back unchanged.
+    """
+    _write(_bars(panel), Path(path), panel.source.files)
+
+
+def export_table(table: Table, path: str | os.PathLike[str]) -> None:
+    """Write a table that is not prices, with its keys first."""
+    keys = [name for name in ("date", "ticker") if name in table.frame.columns]
+    _write([table.frame.select(*keys, pl.exclude(keys))], Path(path), table.files)
+
+
+def store_panel(panel: Panel, folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """Keep a panel in a run folder. Returns the arguments that read it again, with paths relative to the folder."""
+    name = f"panel{STORED_SUFFIX}"
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    save_panel(panel, Path(folder, name))
+    return {"prices": name}
+
+
+def _bars(panel: Panel) -> Iterator[pl.DataFrame]:
+    grids = {name: getattr(panel, name) for name in ("open", "high", "low", "close")}
+    grids |= {"adj_close": panel.close, "volume": panel.volume}
+    written = panel.has_bar
+    if panel.delisting_return is not None and (ends := ~np.isnan(panel.delisting_return)).any():
+        grids["delisting_return"], written = panel.delisting_return, written | ends
+    order = np.argsort(np.array(panel.tickers))
+    tickers = pl.Series(panel.tickers, dtype=pl.String)
+    whole = panel.volume is not None and not np.any((panel.volume % 1 > 0) | (panel.volume > 2**53))
+    for rows in row_blocks(panel.close):
+        date, position = np.nonzero(written[rows][:, order])
+        date, asset = date + rows.start, order[position]
+        columns = [pl.Series("date", panel.dates[date]), tickers.gather(asset).alias("ticker")]
+        for name, grid in grids.items():
+            values = pl.Series(
+                name, np.full(len(date), np.nan) if grid is None else grid[date, asset], nan_to_null=True
+            )
+            columns.append(values.cast(pl.Int64 if name == "volume" and whole else pl.Float64))
+        yield pl.DataFrame(columns)
+
+
+def check_target(path: Path, inputs: Sequence[str] = ()) -> None:
+    if not path.name.lower().endswith(_ENDINGS):
+        raise InputError(f"Cannot export to {path}: end its name in one of {', '.join(_ENDINGS)}.")
+    if path.exists() and any(Path(each).exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"Cannot export to {path}: it is one of the files being read. Choose another name.")
+
+
+def _write(frames: Iterable[pl.DataFrame], path: Path, inputs: Sequence[str]) -> None:
+    """Under another name first, so that a failure leaves what was there."""
+    path = path.expanduser()
+    check_target(path, inputs)
+    name = path.name.lower()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            draft = Path(folder, path.name)
+            if name.endswith(".parquet"):
+                pl.concat(frames).write_parquet(draft)
+            else:
+                with gzip.open(draft, "wb") if name.endswith(".gz") else draft.open("wb") as file:
+                    _write_text(frames, file, "\t" if name.endswith(".tsv") else ",")
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot export to {path}: {error.strerror or error}. Choose another place.") from None
+
+
+def _write_text(frames: Iterable[pl.DataFrame], file: IO[bytes] | gzip.GzipFile, separator: str) -> None:
+    def as_text(column: pl.Series) -> pl.Series:
+        return column.str.replace(f"^({FORMULA})", "'$1")
+
+    for number, frame in enumerate(frames):
+        names = as_text(pl.Series(frame.columns))
+        safe = [
+            (as_text(each) if each.dtype == pl.String else each).alias(name)
+            for each, name in zip(frame, names, strict=True)
+        ]
+        text = pl.DataFrame(safe).write_csv(include_header=not number, separator=separator, datetime_format="%FT%T%.f")
+        file.write(text.encode())

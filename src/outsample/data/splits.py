@@ -1,0 +1,144 @@
+"""Splits: those that a file records, and moves that look like one in a file that records none."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from outsample.data.findings import Finding
+from outsample.data.grids import MAX_PLACES, Bars, row_blocks
+from outsample.data.panel import Grid, Mask
+from outsample.errors import InputError
+
+_WHOLE = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100.0])
+_RATIOS = np.concatenate([[1.5], _WHOLE, 1 / _WHOLE])
+"""New shares for each old one. Ratios nearer to 1 than 3 for 2 cannot be told from an ordinary bad day."""
+_SMALLEST_MOVE = 1.4
+_EXACT, _NARROW, _WIDE, _NEAR = 0.015, 0.03, 0.10, 0.15
+"""Distances between a move and a ratio, in logs."""
+_PENNY = 0.25
+"""Below this price, one tick can halve or double it."""
+_NEWS_VOLUME = 4
+_HISTORY = 20
+
+
+class Suspect(NamedTuple):
+    cell: int
+    ratio: float
+    move: float
+    close_enough: bool
+
+
+def with_previous(close: Grid) -> Iterator[tuple[slice, Grid]]:
+    """Blocks of dates, each with the last close before each of its cells."""
+    last = np.full(close.shape[1], np.nan)
+    for rows in row_blocks(close):
+        block = np.vstack([last, close[rows]])
+        source = np.where(np.isnan(block), 0, np.arange(len(block), dtype=np.int32)[:, None])
+        filled = np.take_along_axis(block, np.maximum.accumulate(source, axis=0), axis=0)
+        last = filled[-1]
+        yield rows, filled[:-1]
+
+
+def recorded_splits(bars: Bars, split: Grid, steps: Grid) -> None:
+    """Multiply `steps` by each recorded split that the prices do not already include."""
+    close, applied = bars.grids["close"], []
+    for date, asset in np.argwhere((split > 0) & (split != 1) & np.isfinite(split)):
+        ratio = split[date, asset]
+        priced = np.flatnonzero(~np.isnan(close[:, asset]))
+        after = np.searchsorted(priced, date)
+        if not 0 < after < len(priced):
+            continue
+        # Vendors write 2 for 1 as 2 or as 0.5, beside prices that are adjusted or not. The move tells which.
+        move = close[priced[after], asset] / close[priced[after - 1], asset]
+        ratio = min(
+            (ratio, 1, 1 / ratio) if max(ratio, 1 / ratio) >= 1.2 else (ratio,), key=lambda r: abs(np.log(move * r))
+        )
+        if ratio != 1:
+            steps[date, asset] *= ratio
+            applied.append(date * close.shape[1] + asset)
+    bars.report(
+        "split_adjusted", "Prices were adjusted for splits that the file records.", np.array(applied), note=True
+    )
+
+
+def unrecorded_splits(bars: Bars, assets: Mask, choice: str) -> list[Suspect]:
+    """Settle the moves of a split ratio among `assets`, and return those to adjust."""
+    suspects = list(_suspects(bars, assets))
+    likely = [each for each in suspects if each.close_enough]
+
+    def describe(each: Suspect) -> str:
+        shares = f"{each.ratio:g} for 1" if each.ratio > 1 else f"1 for {1 / each.ratio:g}"
+        return f"{bars.label(each.cell)} {each.move - 1:+.1%}, like {shares.replace('1.5 for 1', '3 for 2')}"
+
+    def report(kind: str, message: str, found: list[Suspect]) -> None:
+        if found:
+            bars.findings.append(Finding(kind, message, len(found), tuple(map(describe, found[:MAX_PLACES]))))
+
+    if choice == "refuse" and (lasting := _lasting(likely, bars.grids["close"])):
+        listing = "; ".join(f"{next(bars.places(each.cell))}: {describe(each)}" for each in lasting[:5])
+        more = f"; and {len(lasting) - 5:,} more" if len(lasting) > 5 else ""
+        raise InputError(
+            f"Prices move by a split ratio, and there is no adjusted close or split column to say whether they split. "
+            f"{listing}{more}. If these are splits, give --splits adjust (or use a file with adjusted prices). "
+            "If they are real moves, give --splits keep."
+        )
+    if choice == "adjust":
+        report("split_assumed", "Moves of a split ratio were adjusted as splits, as asked.", likely)
+    elif choice == "keep":
+        report("split_kept", "Moves of a split ratio were kept as real returns, as asked.", likely)
+    message = "Moves near a split ratio, but too far from it to be taken for one, were kept as real returns."
+    report("possible_split", message, [each for each in suspects if not each.close_enough])
+    return likely if choice == "adjust" else []
+
+
+def _lasting(suspects: list[Suspect], close: Grid) -> list[Suspect]:
+    """Without the spikes that the next bar takes back: those are bad ticks, which the health checks list."""
+    assets = close.shape[1]
+
+    def is_spike(each: Suspect) -> bool:
+        date, asset = divmod(each.cell, assets)
+        column = close[max(date - _HISTORY, 0) : date + _HISTORY, asset]
+        at = np.count_nonzero(~np.isnan(column[: min(date, _HISTORY)]))
+        moves = np.diff(np.log(column[~np.isnan(column)]))
+        return any(abs(moves[n] + np.log(each.move)) < _WIDE for n in (at - 2, at) if 0 <= n < len(moves))
+
+    return [each for each in suspects if not is_spike(each)]
+
+
+def _suspects(bars: Bars, assets: Mask) -> Iterator[Suspect]:
+    close = bars.grids["close"]
+    for rows, previous in with_previous(close):
+        moves = close[rows] / previous
+        large = ((moves > _SMALLEST_MOVE) | (moves < 1 / _SMALLEST_MOVE)) & assets
+        for row, asset in np.argwhere(large) if large.any() else ():
+            date = rows.start + row
+            if max(previous[row, asset], close[date, asset]) >= _PENNY and (
+                suspect := _judge(bars.grids, date, asset, previous[row, asset])
+            ):
+                yield suspect
+
+
+def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Suspect | None:
+    """From this bar and earlier ones alone, so that later rows cannot change an earlier return."""
+    bar = {
+        role: grids[role][date, asset] if role in grids else np.nan
+        for role in ("open", "high", "low", "close", "volume")
+    }
+    # A split happens overnight. A price that fell during the session did not split.
+    sound_open = bar["open"] > 0 and not (bar["close"] > bar["high"] * 1.01 or bar["close"] < bar["low"] / 1.01)
+    distances = np.abs(np.log((bar["open"] if sound_open else bar["close"]) / previous * _RATIOS))
+    ratio, distance = float(_RATIOS[distances.argmin()]), distances.min()
+    if distance > (_NEAR if ratio != 1.5 else 2 * _NARROW):
+        return None
+    earlier = slice(max(date - _HISTORY, 0), date)
+    moves = np.abs(np.diff(np.log(grids["close"][earlier, asset])))
+    moves = moves[~np.isnan(moves)]
+    # Five median moves are over three standard deviations, and an earlier split does not widen them.
+    tolerance = np.clip(5 * np.median(moves), _NARROW, _WIDE) if len(moves) >= 3 else 2 * _NARROW
+    if bar["volume"] > 0 and len(traded := (usual := grids["volume"][earlier, asset])[usual > 0]):
+        is_news = bar["volume"] > _NEWS_VOLUME * max(ratio, 1) * np.median(traded)
+        if is_news and distance > _EXACT:
+            return None
+    close_enough = distance <= (min(tolerance, _NARROW) if ratio == 1.5 else tolerance)
+    return Suspect(int(date * grids["close"].shape[1] + asset), ratio, bar["close"] / previous, bool(close_enough))
