@@ -24,6 +24,7 @@ def refusal(panel, text):
         ("ts_mean(clsoe, 20)", "Did you mean 'close'", "clsoe"),
         ("1 + CLOSE", "Did you mean 'close'", "CLOSE"),
         ("1 + ts_meen(close, 20)", "Did you mean 'ts_mean'", "ts_meen"),
+        ("delay(close, 1)", "Did you mean 'lag'", "delay"),
         ("lag(close, -1)", "would read the future", "-1"),
         ("ts_mean(close, -5)", "would read the future", "-5"),
         ("lag(close, 1 - 2)", "plain whole number", "1 - 2"),

@@ -48,6 +48,7 @@ def test_a_function_that_cannot_be_imported_has_no_spec(market):
         (" ", "No features"),
         ("alpha185", "Did you mean 'alpha158'"),
         ("Krauss31", "Did you mean 'krauss31'"),
+        ("momentum", "Choose from: krauss31, alpha158"),
         ("clse", "Did you mean 'close'"),
         (["krauss31", "ret_5 = returns"], "Two columns would be named 'ret_5'"),
         ("date = close", "Two columns would be named 'date'"),
@@ -57,7 +58,7 @@ def test_a_function_that_cannot_be_imported_has_no_spec(market):
         ("math:pi", "is a float"),
         ([f"close + {number}" for number in range(5001)], "limit is 5,000"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_lists_are_refused(market, features, message):
     with pytest.raises(InputError, match=message):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outsample.data.panel import Panel
-from outsample.errors import InputError, unknown_name
+from outsample.errors import InputError
 from outsample.features import cells, operators
 from outsample.features.fields import FIELDS, why_absent
 from outsample.features.graph import Node, constant, grid, in_order, step
@@ -41,6 +41,12 @@ _TESTS = {
 }
 _LOGIC = {ast.And: np.logical_and, ast.BitAnd: np.logical_and, ast.Or: np.logical_or, ast.BitOr: np.logical_or}
 _TOO_DEEP = f"An expression may nest at most {MAX_DEPTH} levels deep. Split it, or write a Python function."
+# Other tools' names, whose nearest spelling here would do something else.
+_ELSEWHERE = {("function", name): "'lag'" for name in ("delay", "ref", "shift")} | {
+    ("function", "rank"): "'cs_rank' (among assets) or 'ts_rank' (through time)",
+    ("function", "mean"): "'ts_mean' (through time) or 'cs_mean' (among assets)",
+    ("function", "std"): "'ts_std' (through time) or 'cs_std' (among assets)",
+}
 _UNDATED_LABELS = ("sector", "industry", "subindustry", "sub_industry")
 
 
@@ -211,7 +217,7 @@ def _is_test(tree: ast.expr) -> bool:
 
 
 def _unknown(what: str, name: str, known: list[str]) -> str:
-    # Other tools write `Mean` and `CLOSE`, whose nearest spelling is only found in lower case.
-    near = [] if get_close_matches(name, known, n=1) else get_close_matches(name.lower(), known, n=1)
-    message = str(unknown_name(what, name, known))
-    return message.replace(" Choose from", f" Did you mean {near[0]!r}? Choose from", 1) if near else message
+    # Other tools write `CLOSE` and `Mean`, whose nearest spelling is found only in lower case.
+    near = get_close_matches(name, known, n=1) or get_close_matches(name.lower(), known, n=1)
+    meant = _ELSEWHERE.get((what, name.lower())) or "".join(map(repr, near))
+    return f"Unknown {what} {name!r}.{f' Did you mean {meant}?' if meant else ''} Choose from: {', '.join(known)}."

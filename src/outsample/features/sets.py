@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from typing import Any
 
 from outsample.data.panel import Panel
@@ -107,8 +106,8 @@ def _from_text(text: str, name: str | None, panel: Panel) -> Iterator[Feature]:
         if not callable(function):
             raise InputError(f"{text!r} is a {type(function).__name__}. Name a function that takes the panel.")
         yield Feature(name or text.split(":")[1], function)
-    elif text.isidentifier() and text not in FIELDS and get_close_matches(text.lower(), SETS, cutoff=0.75):
-        raise unknown_name("set of features", text, SETS)
+    elif text.isidentifier() and text not in FIELDS:
+        raise unknown_name("feature", text, [*SETS, *FIELDS, *panel.characteristics])
     else:
         yield Feature(name or _unquoted(text), text)
 
