@@ -37,7 +37,7 @@ def prepare(inputs: dict):
     dates, tickers = pd.DatetimeIndex(inputs["dates"], name="date"), pd.Index(inputs["tickers"], name="ticker")
     prices, scores = (pd.DataFrame(inputs[name], index=dates, columns=tickers) for name in ("close", "scores"))
     signal = scores.stack().dropna().rename("reversal")
-    return lambda: analyse_signal(prices, signal, entry="same_close", horizons=HORIZONS)
+    return lambda: analyse_signal(prices, signal, entry="same_close", horizons=HORIZONS, splits="keep")
 
 
 def main() -> None:

@@ -91,6 +91,7 @@ def test_prints_with_the_users_text_as_it_is(analysis):
     text = repr(analysis)
     assert "mine, entered at the next close (before costs)" in text
     assert "[bold]Banks" in text
+    assert "no_membership" in {finding.kind for finding in analysis.findings}
     assert f"{ic(1).mean():+.4f}" in text
 
 

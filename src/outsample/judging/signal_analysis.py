@@ -33,6 +33,8 @@ from outsample.problem.timing import Timing, incomplete_dates
 
 _HORIZONS = {"intraday": (1, 5, 10), "daily": (1, 5, 10), "weekly": (1, 4, 13), "monthly": (1, 3, 12)}
 _BLOCK_DATES = 128
+_DOUBTS = ("implausible_tick", "no_membership", "members_without_prices", "ended_without_delisting_return")
+"""The findings about prices that bear on a mean return."""
 
 
 class _Settings(Options):
@@ -46,15 +48,15 @@ def analyse_signal(
     signal: Any,
     *,
     name: str | None = None,
-    members: Any = None,
     sectors: Any = None,
     entry: Timing = "next_close",
     horizons: Sequence[int] = (),
     quantiles: int = 5,
+    **reading: Any,
 ) -> SignalAnalysis:
-    """Describe a signal from a file or frame. `name` picks a column when there are several."""
+    """Describe a signal from a file or frame. `name` picks one of several; `reading` goes to `read_prices`."""
     settings = _Settings.parse(entry=entry, horizons=horizons, quantiles=quantiles)
-    panel = prices if isinstance(prices, Panel) and members is None else read_prices(prices, members)
+    panel = prices if isinstance(prices, Panel) and not reading else read_prices(prices, **reading)
     signals = read_signals(signal, panel, carry=False)
     if name is None and len(signals.grids) > 1:
         raise InputError(f"There are several signals: {', '.join(signals.grids)}. Pick one with name=.")
@@ -63,7 +65,7 @@ def analyse_signal(
         raise unknown_name("signal", name, signals.grids)
     labels = None if sectors is None else read_sectors(sectors, panel, for_book=False)
     analysis = analyse_scores(panel, signals.grids[name], name=name, sectors=labels, **dict(settings))
-    doubts = (finding for finding in panel.findings if finding.severity == "warning")
+    doubts = (finding for finding in panel.findings if finding.kind in _DOUBTS)
     return analysis.with_findings(*doubts, *signals.findings, *(labels.findings if labels else ()))
 
 

@@ -5,11 +5,12 @@ from typing import Self
 
 import polars as pl
 from rich import box
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from outsample.data.findings import Finding
+from outsample.display import Printable, show
 from outsample.problem.timing import Timing
 
 _SUMMARY_ROWS = {
@@ -30,7 +31,7 @@ _SUMMARY_ROWS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SignalAnalysis:
+class SignalAnalysis(Printable):
     """Returns are fractions over the whole horizon, before costs; every t is Newey-West. Null means unknown."""
 
     name: str
@@ -71,7 +72,7 @@ class SignalAnalysis:
         ]
         summary = self._table("Periods held")
         for column, (label, spec) in _SUMMARY_ROWS.items():
-            summary.add_row(label, *(_show(value, spec) for value in self.summary[column]))
+            summary.add_row(label, *(show(value, spec) for value in self.summary[column]))
         tables = [
             summary,
             self._by_horizon("Excess return by quantile", self.quantiles, "quantile", "excess_return", "+.3%"),
@@ -86,12 +87,6 @@ class SignalAnalysis:
             Text("This describes the signal. For a verdict after costs, run `outsample rank --signal`.", style="dim"),
         )
 
-    def __repr__(self) -> str:
-        console = Console(width=100, color_system=None, force_jupyter=False)
-        with console.capture() as captured:
-            console.print(self)
-        return captured.get()
-
     def _table(self, title: str) -> Table:
         table = Table(box=box.SIMPLE_HEAD)
         table.add_column(title, min_width=28)
@@ -103,10 +98,6 @@ class SignalAnalysis:
         table = self._table(title)
         values = {(label, horizon): value for label, horizon, value in frame.select(key, "horizon", column).rows()}
         for label in frame[key].unique(maintain_order=True):
-            cells = (_show(values.get((label, horizon)), spec) for horizon in self.summary["horizon"])
+            cells = (show(values.get((label, horizon)), spec) for horizon in self.summary["horizon"])
             table.add_row(Text(str(label)), *cells)
         return table
-
-
-def _show(value: float | None, spec: str) -> str:
-    return "\N{EN DASH}" if value is None else format(value, spec)

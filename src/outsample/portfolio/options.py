@@ -10,6 +10,8 @@ from outsample.problem.timing import Timing
 
 
 class BookOptions(Options):
+    """The book and its costs"""
+
     entry: Timing = Field(
         "next_close", description="When a signal is traded. same_close reproduces papers and cannot be traded."
     )
