@@ -45,10 +45,12 @@ _SYNONYMS = {
     "end": """enddate end to todate dateto validto until dateremoved removed removeddate exitdate exit left outdate
         effectiveto""",
     "last_day": "ending mbrenddt thru through thrudate lastdate lastday",
+    "published": """published publicationdate publishedat available availabledate rdq filed filingdate datekey
+        releasedate realtimestart publicdate announcementdate vintagedate""",
     "member": "member ismember inindex indexconstituent",
     "sector": "sector gicssector gsector sectorname industry",
 }
-DATE_ROLES = ("date", "start", "end", "last_day")
+DATE_ROLES = ("date", "start", "end", "last_day", "published")
 BAR_ROLES = ("open", "high", "low", "close", "adj_close", "volume")
 ROLES = (*_SYNONYMS, "text")
 EVERY_COLUMN = "*"

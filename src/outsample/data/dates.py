@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from outsample.data.days import EPOCH, days_from_text, readings, times_from_numbers
-from outsample.data.numerals import MISSING
 from outsample.data.panel import Dates
+from outsample.data.reading.days import EPOCH, days_from_text, readings, times_from_numbers
+from outsample.data.reading.numerals import MISSING
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 

@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from outsample.data.grids import row_blocks
 from outsample.data.panel import Panel
+from outsample.data.reading.grids import row_blocks
 from outsample.data.stored import STORED_SUFFIX, save_panel
 from outsample.data.tables import Table
 from outsample.data.tickers import FORMULA

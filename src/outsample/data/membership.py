@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.data.columns import DATE_ROLES, name_key, named_roles
+from outsample.data.columns import name_key, named_roles
 from outsample.data.dates import factorise
 from outsample.data.findings import Finding
-from outsample.data.grids import MAX_PLACES, check_size
 from outsample.data.panel import Dates, Mask, Panel
-from outsample.data.roles import holds_dates
+from outsample.data.reading.grids import MAX_PLACES, check_size
+from outsample.data.reading.roles import holds_dates
 from outsample.data.settings import ReadOptions, TableOptions
 from outsample.data.tables import Table, read_table
 from outsample.data.tickers import clean_tickers, match_tickers, ticker_key
@@ -114,7 +114,7 @@ def _mask(listed: Membership, panel: Panel) -> tuple[Mask, list[Finding]]:
 def read_membership(source: Any, dates: Dates, options: ReadOptions) -> Membership:
     """The members on each of `dates`, by what the list said on that day."""
     columns = tuple(f"{role}={name}" for role, name in named_roles(options.columns) if role in MEMBERSHIP_ROLES)
-    wanted = ("ticker", *DATE_ROLES, "member")
+    wanted = ("ticker", "date", *MEMBERSHIP_ROLES)
     try:
         table = read_table(source, TableOptions(columns=columns), want=wanted)
     except InputError:

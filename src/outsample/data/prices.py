@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 
 from outsample.data import health
-from outsample.data.bars import Chunk, ChunkReader
-from outsample.data.basis import to_one_basis
 from outsample.data.columns import EVERY_COLUMN, named_roles
 from outsample.data.findings import Finding
-from outsample.data.grids import MAX_CELLS, MAX_PLACES, Bars, lay_out, row_blocks
 from outsample.data.membership import MEMBERSHIP_ROLES, with_membership
 from outsample.data.panel import Grid, Mask, Panel, Source
+from outsample.data.reading.bars import Chunk, ChunkReader
+from outsample.data.reading.basis import to_one_basis
+from outsample.data.reading.grids import MAX_CELLS, MAX_PLACES, Bars, lay_out, row_blocks
+from outsample.data.reading.roles import Roles
+from outsample.data.reading.shapes import NotPricesError, Shape, find_shape
+from outsample.data.reading.splits import with_previous
 from outsample.data.settings import ReadOptions
 from outsample.data.sources import open_source
-from outsample.data.splits import with_previous
 from outsample.data.stored import STORED_SUFFIX, load_panel
+from outsample.data.tables import Table, read_series
 from outsample.errors import InputError
 
 __all__ = ["ReadOptions", "read_prices"]
@@ -32,7 +35,7 @@ def read_prices(source: Any, members: Any = None, **options: Any) -> Panel:
     of membership spells or dated lists. `options` are the fields of `ReadOptions`.
     """
     chosen = ReadOptions.parse(members=members, **options)
-    if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(STORED_SUFFIX):
+    if _is_stored(source):
         source = load_panel(source)
     listed = chosen.members is not None or chosen.index_list is not None
     if isinstance(source, Panel):
@@ -46,14 +49,37 @@ def read_prices(source: Any, members: Any = None, **options: Any) -> Panel:
     return replace(panel, findings=(*panel.findings, *health.check(panel)))
 
 
-def price_options(options: ReadOptions) -> ReadOptions:
+def read_prices_or_series(source: Any, options: ReadOptions) -> Panel | Table:
+    """A panel, or a dated table where the source holds yields, factor returns, predictors or other measures."""
+    free = options.members is None and not isinstance(source, Panel) and not _is_stored(source)
+    try:
+        if not (free and first_shape(source, options).is_mostly_measures):
+            return read_prices(source, **options.reading())
+    except NotPricesError:
+        if not free:
+            raise
+    return read_series(source, options)
+
+
+def first_shape(source: Any, options: ReadOptions) -> Shape:
+    """What the columns of the first table are, from its first rows alone."""
+    with open_source(source, options) as reading:
+        batch = next(iter(reading))
+        return find_shape(batch, Roles(batch, _price_options(options)))
+
+
+def _is_stored(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and os.fspath(source).endswith(STORED_SUFFIX)
+
+
+def _price_options(options: ReadOptions) -> ReadOptions:
     """The options without the column names that are meant for the membership list."""
     columns = tuple(f"{role}={name}" for role, name in named_roles(options.columns) if role not in MEMBERSHIP_ROLES)
     return options.model_copy(update={"columns": columns})
 
 
 def _read(source: Any, chosen: ReadOptions) -> Panel:
-    options = price_options(chosen)
+    options = _price_options(chosen)
     reader = ChunkReader(options)
     chunks: list[Chunk] = []
     with open_source(source, options) as reading:

@@ -48,7 +48,20 @@ class TableOptions(Options):
     encoding: str = Field("utf-8", description="The encoding of text files, such as cp1252 or utf-16.")
 
 
-class ReadOptions(TableOptions):
+class ReadyPanelOptions(Options):
+    """Characteristics"""
+
+    pairing: Literal["same", "next"] | None = Field(
+        None,
+        description="In a panel of characteristics and returns, whether a row's characteristics predict its own "
+        "return or the next period's.",
+    )
+    trusted_columns: Several[str] = Field(
+        (), description="Columns to use as characteristics though they look like outcomes, prices or identifiers."
+    )
+
+
+class ReadOptions(TableOptions, ReadyPanelOptions):
     """How to read prices and membership."""
 
     members: DataSource = Field(

@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
-from outsample.data.batches import BATCH_BYTES, Batch, FrameBatch
-from outsample.data.delimited import TextBatch, TextReader
-from outsample.data.files import WORKBOOKS, File, file_labels, list_files
 from outsample.data.findings import Finding
-from outsample.data.frames import frame_batches, memory_batches, sheet_as_csv
+from outsample.data.reading.batches import BATCH_BYTES, Batch, FrameBatch
+from outsample.data.reading.delimited import TextBatch, TextReader
+from outsample.data.reading.files import WORKBOOKS, File, file_labels, list_files
+from outsample.data.reading.frames import frame_batches, memory_batches, sheet_as_csv
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from outsample.data.files import MAX_UNPACKED_BYTES, explained
 from outsample.data.findings import Finding
 from outsample.data.panel import Panel, Source
+from outsample.data.reading.files import MAX_UNPACKED_BYTES, explained
 from outsample.errors import InputError
 
 STORED_SUFFIX = ".npz"

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from outsample.data.batches import Batch, Span, place_in
 from outsample.data.columns import DATE_ROLES, find_name, name_key
 from outsample.data.dates import check_utc_days, factorise, has_clock, is_intraday, opening_days, read_stamps
 from outsample.data.findings import Finding
-from outsample.data.layout import Header
-from outsample.data.numerals import DecimalMark, not_a_number, read_numbers, unreadable
-from outsample.data.roles import Roles
+from outsample.data.reading.batches import Batch, Span, place_in
+from outsample.data.reading.layout import Header
+from outsample.data.reading.numerals import DecimalMark, not_a_number, read_numbers, unreadable
+from outsample.data.reading.roles import Roles
 from outsample.data.settings import TableOptions
 from outsample.data.sources import open_source
 from outsample.data.tickers import clean_tickers
@@ -153,7 +153,8 @@ def _typed(
         if role in DATE_ROLES:
             typed[role], understood["dates"] = table._dates(table.frame[role], options)
         else:
-            typed[role] = clean_tickers(table.frame[role])
+            labels, codes = factorise(table.frame[role])
+            typed[role] = clean_tickers(labels).gather(codes).alias(role)
         for row in typed[role].is_null().arg_true().head(1) if role in need and role in ("date", "ticker") else ():
             raise InputError(f"{table.place(row)} has no {role}. Fill it in or delete the row.")
     return _as_fractions(

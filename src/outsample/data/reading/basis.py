@@ -5,10 +5,10 @@ Factors run forward from each asset's first bar, so that a later split or divide
 
 import numpy as np
 
-from outsample.data.grids import Bars, row_blocks
 from outsample.data.panel import Grid, Mask
-from outsample.data.shapes import not_prices
-from outsample.data.splits import recorded_splits, unrecorded_splits, with_previous
+from outsample.data.reading.grids import Bars, row_blocks
+from outsample.data.reading.shapes import not_prices
+from outsample.data.reading.splits import recorded_splits, unrecorded_splits, with_previous
 from outsample.errors import InputError
 
 _RANGE = ("open", "high", "low")

@@ -10,10 +10,10 @@ from itertools import chain, islice
 
 import polars as pl
 
-from outsample.data.batches import Batch, Span
 from outsample.data.findings import Finding
-from outsample.data.layout import Layout, find_layout, find_separator, next_table, split_rows
-from outsample.data.numerals import MISSING_WORDS
+from outsample.data.reading.batches import Batch, Span
+from outsample.data.reading.layout import Layout, find_layout, find_separator, next_table, split_rows
+from outsample.data.reading.numerals import MISSING_WORDS
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 

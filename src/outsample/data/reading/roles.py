@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
-from outsample.data.batches import Batch
 from outsample.data.columns import DATE_ROLES, EVERY_COLUMN, candidates, find_name, name_key, named_roles
 from outsample.data.dates import looks_like_date, with_clock
-from outsample.data.days import times_from_numbers
-from outsample.data.numerals import DecimalMark, read_numbers, unreadable
+from outsample.data.reading.batches import Batch
+from outsample.data.reading.days import times_from_numbers
+from outsample.data.reading.numerals import DecimalMark, read_numbers, unreadable
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 

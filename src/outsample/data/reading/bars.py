@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from outsample.data.batches import Batch, Span, place_in
 from outsample.data.dates import factorise
-from outsample.data.layout import Header
-from outsample.data.numerals import DecimalMark, not_a_number, read_numbers, unreadable
 from outsample.data.panel import Grid
-from outsample.data.roles import Roles
+from outsample.data.reading.batches import Batch, Span, place_in
+from outsample.data.reading.layout import Header
+from outsample.data.reading.numerals import DecimalMark, not_a_number, read_numbers, unreadable
+from outsample.data.reading.roles import Roles
+from outsample.data.reading.shapes import Shape, find_shape
 from outsample.data.settings import ReadOptions
-from outsample.data.shapes import Shape, find_shape
 from outsample.data.tables import is_filler
 from outsample.errors import InputError
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from outsample.data.columns import name_key
 from outsample.data.panel import Grid
-from outsample.data.roles import Roles
+from outsample.data.reading.roles import Roles
 
 PERFORMANCE_DELISTING_RETURN = -0.3
 """Customary where a delisting for poor performance has no recorded return (Shumway, 1997)."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from outsample.data.findings import Finding
-from outsample.data.layout import Header
+from outsample.data.reading.layout import Header
 
 BATCH_BYTES = 8 * 2**20
 _SAMPLE_ROWS = 200

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from outsample.data.bars import Chunk, Codes
 from outsample.data.dates import check_utc_days, factorise, has_clock, is_intraday, opening_days, read_stamps
 from outsample.data.findings import Finding
 from outsample.data.panel import Dates, Grid, Mask
+from outsample.data.reading.bars import Chunk, Codes
 from outsample.data.settings import ReadOptions
 from outsample.data.tickers import clean_tickers, ticker_key
 from outsample.errors import InputError

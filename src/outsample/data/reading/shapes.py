@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from outsample.data import crsp
-from outsample.data.batches import Batch
 from outsample.data.columns import BAR_ROLES, EVERY_COLUMN, candidates, name_key, role_of
-from outsample.data.numerals import read_numbers
-from outsample.data.roles import Roles, holds_dates
+from outsample.data.reading import crsp
+from outsample.data.reading.batches import Batch
+from outsample.data.reading.numerals import read_numbers
+from outsample.data.reading.roles import Roles, holds_dates
 from outsample.errors import InputError
 
 _LEVELS = ("close", "adj_close", "return", "return_percent")
@@ -65,6 +65,14 @@ class Shape:
         used = set(self.columns)
         header = self.roles.header
         return [name for name, written in zip(header.names, header.fields, strict=True) if written and name not in used]
+
+    @property
+    def is_mostly_measures(self) -> bool:
+        """Whether a price only stands beside the real contents, as in a file of realised variances."""
+        beside = (
+            bool(self.values) and set(self.values) <= {"open", "close"} and not set(_LEVELS) & set(self.roles.given)
+        )
+        return beside and len(self.roles.numeric(self.unused)) >= 5
 
     def describe(self) -> dict[str, str]:
         named = {"date": " + ".join(self.roles.key_columns), "ticker": self.roles.columns.get("ticker"), **self.values}

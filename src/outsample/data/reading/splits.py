@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from outsample.data.findings import Finding
-from outsample.data.grids import MAX_PLACES, Bars, row_blocks
 from outsample.data.panel import Grid, Mask
+from outsample.data.reading.grids import MAX_PLACES, Bars, row_blocks
 from outsample.errors import InputError
 
 _WHOLE = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100.0])

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.data.batches import FrameBatch, Span
 from outsample.data.columns import role_of
-from outsample.data.delimited import choose
-from outsample.data.files import check_archive, explained
-from outsample.data.layout import Header, two_level_header
+from outsample.data.reading.batches import FrameBatch, Span
+from outsample.data.reading.delimited import choose
+from outsample.data.reading.files import check_archive, explained
+from outsample.data.reading.layout import Header, two_level_header
 from outsample.errors import InputError
 
 MAX_SHEET_CELLS = 50_000_000
