@@ -1,7 +1,12 @@
 """One line of the leaderboard: a model or a baseline."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from sklearn.base import clone
+
+from outsample.fitting.space import Space
 
 Form = Literal["table", "filled", "binned"]
 """The numbers as they are; with gaps filled by training medians; or in one-byte bins learned from training."""
@@ -19,6 +24,17 @@ class Entry:
     label: str | None = None
     depends_on: tuple[str, ...] = ()
     """Entries whose outputs, on the same rows and seed, are this one's inputs in place of `inputs`."""
+    space: Space = field(default_factory=dict)
+    """Parameters to choose afresh inside each training window, in `trials` tries."""
+    trials: int = 0
+    curves: Space = field(default_factory=dict)
+    """Parameters to draw a validation curve of. They change no output."""
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """The same entry with some of its estimator's parameters set."""
+        if not values:
+            return self
+        return replace(self, estimator=clone(self.estimator).set_params(**clone(dict(values), safe=False)))
 
     @property
     def seed_parameters(self) -> list[str]:

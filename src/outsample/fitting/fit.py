@@ -12,6 +12,7 @@ from sklearn.base import clone
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
 from outsample.fitting.views import FoldViews, ProblemRef
+from outsample.problem.problem import RowIndex
 from outsample.problem.splits import Fold
 
 
@@ -24,16 +25,21 @@ class Fit:
     importances: NDArray[np.float64] | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     """The estimator's own account of itself: rules, a penalty path."""
+    in_sample: NDArray[np.float32] | None = None
+    """Outputs on the training rows that were asked for."""
 
 
-def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int) -> Fit:
-    """Train a fresh copy of the entry's estimator and score the fold's test rows."""
+def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | slice | None = None) -> Fit:
+    """Train a fresh copy of the entry's estimator, and score the test rows and `also` these positions in `train`."""
     views = ref.views(fold)
     train, test = views.inputs(entry.inputs, entry.form)
     estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, seed))
     try:
         _train(estimator, train, views, entry.label)
         outputs = outputs_of(estimator, test)
+        if len(outputs) != len(fold.test):
+            raise InputError(f"Model {entry.name!r} gave {len(outputs):,} predictions for {len(fold.test):,} rows.")
+        in_sample = None if also is None else outputs_of(estimator, train[also])
     except InputError:
         raise
     except Exception as error:
@@ -41,14 +47,13 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int) -> Fit:
             f"Model {entry.name!r} failed on {_describe(views)}: {type(error).__name__}: {error}. "
             "Check its parameters, or leave it out of --models."
         ) from error
-    if len(outputs) != len(fold.test):
-        raise InputError(f"Model {entry.name!r} gave {len(outputs):,} predictions for {len(fold.test):,} rows.")
     names = ref.problem.inputs[entry.inputs].names
     importances = getattr(estimator, "feature_importances_", None)
     return Fit(
         outputs,
         importances=np.asarray(importances, float) if np.shape(importances) == (len(names),) else None,
         details=estimator.explain(names) if hasattr(estimator, "explain") else {},
+        in_sample=in_sample,
     )
 
 
@@ -58,7 +63,7 @@ def _train(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> 
         estimator.fit(inputs)
         return
     rows, labels = fold.train, problem.labels[label][fold.train]
-    labelled = ~np.isnan(labels).reshape(len(rows), -1).any(axis=1)
+    labelled = has_label(labels)
     if not labelled.all():
         rows, labels, inputs = rows[labelled], labels[labelled], inputs[np.flatnonzero(labelled)]
     wanted = inspect.signature(estimator.fit).parameters
@@ -69,6 +74,10 @@ def _train(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> 
     if "dates" in wanted and problem.known_at is not None:
         extras["dates"] = problem.known_at[rows]
     estimator.fit(inputs, labels, **extras)
+
+
+def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    return ~np.isnan(labels).reshape(len(labels), -1).any(axis=1)
 
 
 def outputs_of(estimator: Any, inputs: Any) -> NDArray[np.float32]:

@@ -1,22 +1,39 @@
 """Folds by seeds by entries, on all cores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from outsample.fitting.curves import CurveLosses, curve_point, curve_windows
 from outsample.fitting.entry import Entry
 from outsample.fitting.fit import Fit, fit, outputs_of
 from outsample.fitting.progress import progress_bar
+from outsample.fitting.space import points
+from outsample.fitting.tuning import Choice, choose, load_optuna
+from outsample.fitting.validation import inner_fold
 from outsample.fitting.views import ProblemRef
 from outsample.problem.problem import Problem, RowIndex
 from outsample.problem.splits import Fold
+
+T = TypeVar("T")
+Labels = Mapping[str, NDArray[Any]]
+
+_FEWEST_SAMPLED = 2000
+
+
+class InSample(NamedTuple):
+    """The first seed's outputs on a random sample of one fold's training rows, with every label of those rows."""
+
+    outputs: NDArray[np.float32]
+    labels: Labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +47,11 @@ class Fitted:
     """The mean over folds and seeds."""
     details: Sequence[Mapping[str, Any]]
     """For each fold, from the first seed."""
+    in_sample: Sequence[InSample] = ()
+    """For each fold, if the entry learns a label."""
+    chosen: Sequence[Choice] = ()
+    """For each fold, if the entry is tuned."""
+    curves: Sequence[CurveLosses] = ()
 
 
 def scored_rows(folds: Sequence[Fold]) -> RowIndex:
@@ -47,29 +69,86 @@ def run(
     progress: bool = False,
 ) -> dict[str, Fitted]:
     """Fit every entry on every fold. `jobs` changes how long this takes and nothing else."""
-    ref = ProblemRef(problem)
+    pool = _Pool(ProblemRef(problem), jobs, progress)
     trained = [entry for entry in entries if not entry.depends_on]
     collectors = {entry.name: _Collector(entry, folds, seeds if entry.seed_parameters else 1) for entry in trained}
+    chosen = _tune(pool, folds, [entry for entry in trained if entry.space and entry.trials])
+    samples = [_sample_positions(fold) for fold in folds]
     work = [
-        (number, entry, seed)
+        (number, entry.with_values(chosen[entry.name][number].values) if entry.name in chosen else entry, seed)
         for number in range(len(folds))
         for entry in trained
         for seed in range(collectors[entry.name].seeds)
     ]
-    pool = Parallel(n_jobs=jobs or -1, prefer="threads", return_as="generator")
-    # A fold's share of the work is in proportion to its training rows, which keeps the time left honest.
-    total = sum(len(folds[number].train) for number, _, _ in work)
-    _thread_pools.cache_clear()
-    with _thread_pools().limit(limits=1), progress_bar(f"{len(work):,} fits", total, shown=progress) as advance:
-        fits = pool(delayed(_fit_alone)(ref, folds[number], entry, seed) for number, entry, seed in work)
-        for done, (number, entry, seed) in zip(fits, work, strict=True):
-            collectors[entry.name].add(done, number, seed)
-            advance(len(folds[number].train))
-    fitted = {name: collector.finish() for name, collector in collectors.items()}
+    calls = [
+        (folds[number], entry, seed, samples[number] if entry.label and not seed else None)
+        for number, entry, seed in work
+    ]
+    for done, (number, entry, seed) in zip(pool.map(f"{len(work):,} fits", fit, calls), work, strict=True):
+        collectors[entry.name].add(done, number, seed)
+    labels = [
+        {name: label[fold.train[sample]] for name, label in pool.ref.problem.labels.items()}
+        for fold, sample in zip(folds, samples, strict=True)
+    ]
+    fitted = {
+        name: collector.finish(labels, chosen.get(name, ()), _curves(pool, folds, collector.entry))
+        for name, collector in collectors.items()
+    }
     for entry in entries:
         if entry.depends_on:
             fitted[entry.name] = _combine(entry, [fitted[name] for name in entry.depends_on])
     return {entry.name: fitted[entry.name] for entry in entries}
+
+
+def validation_curves(problem: Problem, folds: Sequence[Fold], entry: Entry, jobs: int | None) -> list[CurveLosses]:
+    """An entry's curves alone. No test row is scored."""
+    return _curves(_Pool(ProblemRef(problem), jobs, progress=False), folds, entry)
+
+
+@dataclass(frozen=True)
+class _Pool:
+    ref: ProblemRef
+    jobs: int | None
+    progress: bool
+
+    def map(self, title: str, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+        """`function(ref, fold, ...)` for each call, in order."""
+        pool = Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
+        # A fold's share of the work is in proportion to its training rows, which keeps the time left honest.
+        sizes = [len(call[0].train) for call in calls]
+        _thread_pools.cache_clear()
+        with _thread_pools().limit(limits=1), progress_bar(title, sum(sizes), shown=self.progress) as advance:
+            results = pool(delayed(_alone)(function, self.ref, *call) for call in calls)
+            for done, size in zip(results, sizes, strict=True):
+                yield done
+                advance(size)
+
+
+def _tune(pool: _Pool, folds: Sequence[Fold], entries: Sequence[Entry]) -> dict[str, list[Choice]]:
+    """One search for each entry and fold, whose choice serves every seed."""
+    if not entries:
+        return {}
+    load_optuna()
+    calls = list(product([inner_fold(pool.ref.problem, fold) for fold in folds], entries))
+    choices = list(pool.map(f"{sum(entry.trials for _, entry in calls):,} tuning trials", choose, calls))
+    return {entry.name: choices[at :: len(entries)] for at, entry in enumerate(entries)}
+
+
+def _curves(pool: _Pool, folds: Sequence[Fold], entry: Entry) -> list[CurveLosses]:
+    curves = []
+    for parameter, dimension in entry.curves.items():
+        windows, values = [inner_fold(pool.ref.problem, fold) for fold in curve_windows(folds)], points(dimension)
+        calls = [(window, entry, parameter, value) for window in windows for value in values]
+        found = list(pool.map(f"{len(calls):,} fits for a validation curve", curve_point, calls))
+        by_window = [found[first : first + len(values)] for first in range(0, len(found), len(values))]
+        curves.append(CurveLosses.join(pool.ref.problem, entry, parameter, by_window))
+    return curves
+
+
+def _sample_positions(fold: Fold) -> RowIndex:
+    """Enough training rows to measure the in-sample score on, and few beside those that a fit reads and scores."""
+    wanted = max(min(len(fold.train) // 48, len(fold.test) // 8), _FEWEST_SAMPLED)
+    return np.sort(np.random.default_rng(0).choice(len(fold.train), min(wanted, len(fold.train)), replace=False))
 
 
 @cache
@@ -78,11 +157,11 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _fit_alone(ref: ProblemRef, fold: Fold, entry: Entry, seed: int) -> Fit:
+def _alone(function: Callable[..., T], *arguments: Any) -> T:
     """Sums split over threads round differently, so each fit gets one thread and the cores go to whole fits."""
     # OpenMP keeps its limit for each calling thread, and a worker process has pools of its own.
     with _thread_pools().limit(limits=1):
-        return fit(ref, fold, entry, seed)
+        return function(*arguments)
 
 
 class _Collector:
@@ -94,6 +173,7 @@ class _Collector:
         self._outputs: NDArray[np.float32] | None = None
         self._importances: list[NDArray[np.float64]] = []
         self._details: list[Mapping[str, Any]] = []
+        self._in_sample: list[NDArray[np.float32]] = []
 
     def add(self, done: Fit, fold: int, seed: int) -> None:
         if self._outputs is None:
@@ -103,11 +183,14 @@ class _Collector:
             self._importances.append(done.importances)
         if seed == 0:
             self._details.append(done.details)
+        if done.in_sample is not None:
+            self._in_sample.append(done.in_sample)
 
-    def finish(self) -> Fitted:
+    def finish(self, labels: Sequence[Labels], chosen: Sequence[Choice], curves: Sequence[CurveLosses]) -> Fitted:
         assert self._outputs is not None
         importances = np.mean(self._importances, axis=0) if self._importances else None
-        return Fitted(self.entry, self._outputs, importances, self._details)
+        in_sample = list(map(InSample, self._in_sample, labels))
+        return Fitted(self.entry, self._outputs, importances, self._details, in_sample, chosen, curves)
 
 
 def _combine(entry: Entry, parts: Sequence[Fitted]) -> Fitted:
@@ -116,4 +199,8 @@ def _combine(entry: Entry, parts: Sequence[Fitted]) -> Fitted:
         outputs_of(entry.estimator, np.stack([part.outputs[seed % len(part.outputs)] for part in parts], axis=1))
         for seed in range(max(len(part.outputs) for part in parts))
     ]
-    return Fitted(entry, np.stack(outputs), None, ())
+    in_sample = [
+        InSample(outputs_of(entry.estimator, np.stack([each.outputs for each in fold], axis=1)), fold[0].labels)
+        for fold in zip(*(part.in_sample for part in parts), strict=False)
+    ]
+    return Fitted(entry, np.stack(outputs), None, (), in_sample)

@@ -1,0 +1,55 @@
+"""`learns`: does a study's model get better with more history?"""
+
+from importlib import import_module
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from outsample.errors import InputError
+from outsample.tasks.options import Saved
+from outsample.tasks.study_file import StudyOptions, read_study
+
+if TYPE_CHECKING:
+    from outsample.tasks.learns_result import Learned
+
+
+class LearnsOptions(StudyOptions, Saved):
+    """Does it learn?"""
+
+    test: int | None = Field(
+        None,
+        ge=2,
+        description="Periods in the unseen last block. By default the last fifth, or fewer if --start is later.",
+    )
+    steps: int = Field(6, ge=2, le=30, description="How many lengths of history to train on.")
+    shortest: int | None = Field(
+        None, ge=2, description="Periods in the shortest history: 10, or more for a long --horizon."
+    )
+    longest: int | None = Field(None, ge=3, description="Periods in the longest history; by default all there are.")
+    worthwhile: float = Field(0.01, gt=0, lt=1, description="The gain in rank IC that a `no` must rule out.")
+
+
+def learns(study: str | PathLike[str], **overrides: Any) -> "Learned":
+    """Train a study's models on more and more history, and score each on one unseen last block. It records no trial.
+
+    `overrides` are the options of `outsample learns --help`, and any of the study's own.
+    """
+    from outsample.results.folder import check_free
+
+    if overrides.get("open_seal"):
+        raise InputError("`learns` records nothing, so it cannot open a seal. Leave out --open-seal.")
+    own = {name: overrides.pop(name) for name in LearnsOptions.model_fields.keys() & overrides.keys()}
+    options = LearnsOptions.parse(study=study, **own)
+    file = read_study(options.study)
+    if options.out:
+        check_free(options.out)
+    running = {name: own[name] for name in own.keys() & {"jobs", "progress"}}
+    with file.importing():
+        task = import_module(f"outsample.tasks.{file.options.task}.learns")
+        learned = task.learns(
+            file.options.parse(**{**file.values, **overrides, **running, "open_seal": False}), options
+        )
+    if options.out:
+        learned.save(options.out)
+    return learned
