@@ -1,0 +1,39 @@
+"""Whether a membership list was drawn up with hindsight."""
+
+import numpy as np
+
+from outsample.data.panel import Panel
+from outsample.judging.audit import Check, counted
+
+NAME = "Membership"
+
+_MEMBER_YEARS, _YEARS = 150, 2
+"""An index that replaces 4% of its names a year goes this long without a leaver about once in 400."""
+_ENDED_A_YEAR = 0.005
+
+
+def membership(panel: Panel, entries: tuple[str, ...]) -> Check:
+    """A list that nobody ever leaves is a list of survivors. No cut-off can see that, since the list is data."""
+    if not panel.membership_known:
+        detail = "With no membership list, the audit cannot tell whether the names were picked with hindsight."
+        return Check(NAME, "not checked", detail, entries)
+    present = panel.member & panel.has_bar
+    days = np.flatnonzero(present.any(axis=1))
+    member = panel.member[days]
+    leavers = int(np.count_nonzero((member[:-1] & ~member[1:]).any(axis=0)))
+    # A missing bar on the last date is not an end.
+    ended = int(np.count_nonzero(present.any(axis=0) & ~present[days[-5:]].any(axis=0)))
+    years, member_years = len(days) / panel.periods_per_year, present.sum() / panel.periods_per_year
+    if leavers or ended > _ENDED_A_YEAR * member_years:
+        detail = (
+            f"The universe holds its losers: {counted(leavers, 'name')} left the list, and {ended:,} never came back."
+        )
+        return Check(NAME, "passed", detail, entries)
+    fact = f"Nobody leaves the membership list in {years:.1f} years ({member_years:,.0f} member-years)"
+    if years < _YEARS or member_years < _MEMBER_YEARS:
+        return Check(NAME, "not checked", f"{fact}, too few to tell whether it holds survivors alone.", entries)
+    detail = (
+        f"{fact}, so the universe is today's members, picked with hindsight. Give a list that holds past members too; "
+        "for a basket that is fixed on purpose, give none."
+    )
+    return Check(NAME, "failed", detail, entries)

@@ -1,0 +1,191 @@
+"""The leak audit that every ranking study gets: one part before training, and one after scoring."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.data.panel import Mask
+from outsample.features.compute import feature_matrix
+from outsample.fitting.runner import Fitted
+from outsample.judging import audit_levels, audit_plausibility
+from outsample.judging.audit import Audit, Check, counted, outcomes
+from outsample.judging.audit_changes import Output, Outputs, Stage, Values, as_values, cut_off
+from outsample.judging.audit_foresight import Foresight
+from outsample.judging.audit_functions import FunctionAudit
+from outsample.judging.audit_members import membership
+from outsample.judging.audit_models import later_rows, shuffled_labels, small_fold
+from outsample.judging.audit_plausibility import Limits
+from outsample.tasks.rank.labels import row_medians
+from outsample.tasks.rank.pose import Layout, Posed, universe
+from outsample.tasks.rank.scoring import Scored
+from outsample.tasks.rank.study import Study
+
+_FULL_EFFORT = 8
+_SAMPLED_DATES = 128
+_DATES_BEFORE_A_CUT = 5
+_INPUTS_AS_FORECASTS = "Inputs as forecasts"
+
+
+def audit_inputs(study: Study, posed: Posed, *, full: bool = False) -> Audit:
+    """Check the universe, features, signals and estimators. `full` probes longer, and shuffles every fold."""
+    models = tuple(study.models)
+    checks = [
+        *_features(study, posed, _FULL_EFFORT if full else 1),
+        *_signals(study, posed),
+        *_recomputed(study, posed),
+        *_estimators(study, posed, full=full),
+        membership(study.panel, models),
+    ]
+    return Audit.of(checks, study.entries)
+
+
+def audit_results(study: Study, layout: Layout, fitted: Mapping[str, Fitted], scored: Scored, early: Audit) -> Audit:
+    """The `early` checks, and whether any model did better than an honest one could."""
+    limits = Limits.of(study.panel, study.options.horizon)
+    returns = np.where(layout.predicted, layout.returns, np.float32("nan"))[scored.positions]
+    ranked, names = layout.predicted[scored.positions], np.count_nonzero(~np.isnan(returns), axis=1)
+    lead = (returns - row_medians(returns)[:, None])[ranked]
+    days = np.repeat(np.arange(len(ranked)), ranked.sum(axis=1))
+
+    def fault(name: str) -> str | None:
+        series = scored.outcomes[name].series
+        ic = series["rank_ic"][0]
+        evidence = (
+            limits.correlation(ic, names)
+            or limits.sharpe(series["gross"][0], np.nansum(ic) / len(ic), names.mean())
+            or limits.boldest(fitted[name].outputs[0, layout.scored][: len(lead)], lead, days)
+        )
+        return evidence and f"The result of {name!r} is too good to be true: {evidence}."
+
+    passed = (
+        f"No mean rank IC is clearly beyond {limits.rank_ic:.2f}, no dates were ranked perfectly, no Sharpe ratio "
+        "outruns its rank IC, and the boldest scores are wrong often enough."
+    )
+    late = outcomes(audit_plausibility.NAME, {name: fault(name) for name in study.models}, passed)
+    return Audit.of([*early.checks, *late], study.entries)
+
+
+def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
+    if not study.features:
+        return []
+    panel, rows, learners = study.panel, posed.rows, _learners(study)
+    days = np.flatnonzero(rows.any(axis=1))
+    functions = {each.name: each.definition for each in study.features if not isinstance(each.definition, str)}
+    expressions = [each for each in study.features if each.name not in functions]
+    rescale = not audit_levels.levels_are_safe(panel)
+    checks: list[Check] = []
+    levels: dict[str, str | None] = {}
+    forecasts: dict[str, str | None] = {}
+    if functions:
+        audit = FunctionAudit(panel, functions, rows, effort)
+        forecasts |= audit.foresight(_foresight(study, posed, days))
+        checks += audit.cut_off(learners)
+        levels |= audit.levels() if rescale else {}
+    if expressions and rescale:
+        latest = slice(int(days[-_SAMPLED_DATES * effort :][0]), int(days[-1]) + 1)
+        levels |= audit_levels.expression_levels(panel, expressions, rows, latest, study.options.jobs)
+    if panel.characteristics:
+        # An expression cannot name the future, but a characteristic that it reads may hold it.
+        sample = _foresight(study, posed, days[:: max(len(days) // (_SAMPLED_DATES * effort), 1)])
+        for column, each in enumerate(study.features):
+            if each.name not in functions:
+                values = _spread(_posed_features(posed, sample.days, column), rows[sample.days])
+                forecasts[each.name] = sample.screen(f"Feature {each.name!r}", values)[0]
+        trust = "The dates on which outside characteristics were published, and their values then, are taken on trust."
+        checks.append(Check("Characteristics", "not checked", trust, learners))
+    steady = f"{counted(len(levels), 'feature')} stayed the same when each ticker's prices and volume were rescaled."
+    modest = f"Of {counted(len(forecasts), 'feature')} set against later returns, none is too good to be true."
+    return [
+        *checks,
+        *outcomes(audit_levels.NAME, levels, steady, learners),
+        *outcomes(_INPUTS_AS_FORECASTS, forecasts, modest, learners),
+    ]
+
+
+def _signals(study: Study, posed: Posed) -> list[Check]:
+    if not study.signals:
+        return []
+    panel, days = study.panel, np.flatnonzero(posed.layout.predicted.any(axis=1))
+    foresight, sample = _foresight(study, posed, days), days[:: max(len(days) // _SAMPLED_DATES, 1)]
+    forecasts = {name: foresight.screen(f"Signal {name!r}", grid[days])[0] for name, grid in study.signals.items()}
+    levels = {
+        name: audit_levels.signal_level(name, grid[sample], panel.close[sample])
+        for name, grid in study.signals.items()
+        if not panel.as_traded
+    }
+    unseen = (
+        "A signal file cannot be rerun, so it was not checked on cut-off data, rescaled prices or shuffled labels: a "
+        "modest leak in it would pass. Give the function or estimator behind it to have that audited."
+    )
+    return [
+        *outcomes(_INPUTS_AS_FORECASTS, forecasts, "Set against later returns, no signal is too good to be true."),
+        *outcomes(audit_levels.NAME, levels, "No signal merely ranks names by their adjusted price."),
+        Check("Signals on cut-off data", "not checked", unseen, tuple(study.signals)),
+    ]
+
+
+def _recomputed(study: Study, posed: Posed) -> list[Check]:
+    """The universe, and the scaled expressions just before a cut, from a panel without later dates or listings."""
+    panel, options = study.panel, study.options
+    days = np.flatnonzero(posed.rows.any(axis=1))
+    # Early, where the cut panel is small and most listings are yet to come.
+    compared = days[len(days) // 10 :][:_DATES_BEFORE_A_CUT]
+    columns = [at for at, each in enumerate(study.features) if isinstance(each.definition, str)]
+    expressions, learners = [study.features[at] for at in columns], _learners(study)
+
+    def outputs(on: Study, ranked: Mask, features: Values) -> Outputs:
+        dates, tickers = panel.dates[compared], on.panel.tickers
+        found = {Stage("the universe", tuple(study.models)): Output(dates, tickers, as_values(ranked))}
+        for each, values in zip(expressions, features.T, strict=True):
+            found[Stage(f"feature {each.name!r}", learners)] = Output(dates, tickers, _spread(values, ranked))
+        return found
+
+    def pipeline(last: np.datetime64) -> Outputs:
+        then = study.until(last)
+        rows = np.zeros(then.panel.shape, bool)
+        rows[compared] = universe(then)[compared]
+        if not expressions:
+            return outputs(then, rows[compared], np.empty((0, 0), np.float32))
+        features = feature_matrix(then.panel, expressions, rows, scale=options.scale, jobs=options.jobs)
+        return outputs(then, rows[compared], features)
+
+    features = _posed_features(posed, compared, slice(None))[:, columns] if columns else np.empty((0, 0), np.float32)
+    scope = f"the universe and {counted(len(columns), 'expression')}" if columns else "the universe"
+    whole = outputs(study, posed.rows[compared], features)
+    return cut_off("Inputs on cut-off data", scope, whole, pipeline, panel.dates[compared[-1:]])
+
+
+def _estimators(study: Study, posed: Posed, *, full: bool) -> list[Check]:
+    trained = [each for each in study.contenders if not each.entry.depends_on]
+    if not trained:
+        return []
+    problem, small = posed.problem, small_fold(posed.problem, posed.folds[0])
+    outsiders = [each.entry for each in trained if not each.built_in]
+    return [
+        *later_rows(problem, posed.folds[0] if full else small, outsiders),
+        *shuffled_labels(
+            problem, posed.folds if full else [small], [each.entry for each in trained], study.options.jobs
+        ),
+    ]
+
+
+def _learners(study: Study) -> tuple[str, ...]:
+    return tuple(each.entry.name for each in study.contenders)
+
+
+def _foresight(study: Study, posed: Posed, days: NDArray[np.intp]) -> Foresight:
+    return Foresight(study.panel, posed.rows, days, posed.layout.returns, study.options.horizon)
+
+
+def _posed_features(posed: Posed, days: NDArray[np.intp], columns: int | slice) -> Values:
+    """What the models are given on those dates."""
+    bounds = np.append(0, np.cumsum(np.count_nonzero(posed.rows, axis=1)))
+    values = posed.problem.inputs["features"].values
+    return np.concatenate([values[bounds[day] : bounds[day + 1], columns] for day in days])
+
+
+def _spread(values: Values, cells: Mask) -> Values:
+    grid = np.full(cells.shape, np.nan, np.float32)
+    grid[cells] = values
+    return grid
