@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from outsample import read_prices
 from outsample.data.simulate import simulate_market
 from outsample.judging.fingerprint import SeriesFingerprint, fingerprint_panel
 
@@ -66,3 +67,12 @@ def test_other_names_of_the_same_market_and_other_years_do_not_match():
 @pytest.mark.parametrize("level", [5.0, np.nan])
 def test_series_that_never_move_match_nothing(level):
     assert overlap(DATES, np.full((1000, 3), level)) == (0, 0)
+
+
+def test_real_prices_from_different_vendors_match_and_other_companies_do_not(shared):
+    yahoo, quantquote, facebook = (
+        fingerprint_panel(read_prices(shared / "formats" / name))
+        for name in ["yahoo_2012_AAPL.csv", "quantquote_table_aapl.csv", "quandl_wiki_FB.csv"]
+    )
+    assert yahoo.overlap(quantquote.arrays)[0] > 0.95
+    assert facebook.overlap(quantquote.arrays) == (0, 0)

@@ -258,3 +258,9 @@ def test_processes_that_start_together_each_see_all_trials_before_them():
     seen = [int(line) for worker in workers for line in worker.communicate()[0].split()]
     assert sorted(seen) == list(range(24))
     assert execute("SELECT COUNT(*) FROM data") == [(1,)]
+
+
+def test_a_run_with_nothing_to_score_is_recorded_once():
+    recorded = [record(open_ledger(), evidence_of([1], MARKET.dates[:0])) for _ in range(2)]
+    assert [each.state["new_trials"] for each in recorded] == [1, 0]
+    assert run(2).history["net_mean"].counted == 1

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from rich.console import Console
 
 from outsample.data.simulate import simulate_market
 from outsample.errors import InputError
@@ -11,13 +10,6 @@ from outsample.judging.ledger_file import ledger_path
 from outsample.judging.ledger_options import LedgerOptions
 from outsample.judging.verdict import judge
 from outsample.tasks.trials import trials
-
-
-def shown(result):
-    console = Console(width=160, color_system=None)
-    with console.capture() as captured:
-        console.print(result)
-    return captured.get()
 
 
 @pytest.fixture
@@ -33,7 +25,7 @@ def _three_runs():
 
 
 def test_no_ledger_is_not_created_by_looking():
-    assert "No runs" in shown(trials())
+    assert "No runs" in repr(trials())
     assert not ledger_path().exists()
     with pytest.raises(InputError, match="no ledger"):
         trials([1])
@@ -53,17 +45,17 @@ def test_listing():
         "Distinct trials: 2",
         "from 2030-01-01 by run 3, and is still shut",
     ]:
-        assert text in shown(listed)
+        assert text in repr(listed)
     assert [run.number for run in trials(last=2).runs] == [2, 3]
 
 
 @pytest.mark.usefixtures("_three_runs")
 def test_comparing_shows_results_and_only_the_settings_that_differ():
-    compared = shown(trials("1,2"))
+    compared = repr(trials("1,2"))
     assert "book.cost_bps" in compared
     assert "book.top" not in compared
     assert f"{trials([1]).runs[0].outcomes[0].edge:+.3g}" in compared
-    assert "book.top" in shown(trials([1]))
+    assert "book.top" in repr(trials([1]))
 
 
 @pytest.mark.usefixtures("_three_runs")

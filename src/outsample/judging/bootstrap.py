@@ -14,6 +14,7 @@ _MOST_PIECES = 1024
 _STARTS_PER_BLOCK = 4
 """Starting a block every quarter of its length is nearly as efficient as starting one on every date."""
 _FEWEST_BLOCKS = 10
+_AMPLE_BLOCKS = 40
 _LARGEST_T = 50.0
 
 
@@ -79,16 +80,18 @@ def exact_product(values: Floats, counts: Floats) -> Floats:
     return (np.rint(np.ldexp(values, 40 - exponent)) @ counts) * np.ldexp(1.0, exponent - 40)
 
 
-def autocorrelation(residuals: Floats) -> float:
-    """At lag one; zero if it is negative or the series does not vary."""
+def autocorrelation(residuals: Floats, lag: int = 1) -> float:
+    """Zero if it is negative or the series does not vary."""
     # einsum, unlike a BLAS dot product, adds in one order whatever the number of threads.
-    together, squares = np.einsum("t,t", residuals[1:], residuals[:-1]), np.einsum("t,t", residuals, residuals)
+    together, squares = np.einsum("t,t", residuals[lag:], residuals[:-lag]), np.einsum("t,t", residuals, residuals)
     return min(max(float(together / squares), 0), 0.999) if squares else 0.0
 
 
 def block_length(dates: int, overlap: int, persistence: float) -> int:
-    """Long enough to hold the dependence, whether declared as `overlap` or measured as autocorrelation."""
+    """Long enough for the declared `overlap` and for `persistence`, the autocorrelation left at that lag."""
     # Andrews' (1991) rule balances bias against noise. Studentising pays for noise but not for bias, hence 1.5 times.
-    measured = 1.5 * 1.1447 * (2 * persistence / (1 - persistence**2)) ** (2 / 3)
-    wanted = max(max(measured, 1.5) * dates ** (1 / 3), 4 * overlap)
+    andrews = 1.1447 * (2 * persistence / (1 - persistence**2)) ** (2 / 3) * (dates / overlap) ** (1 / 3) * overlap
+    # An edge that drifts with the regime shows at no single lag, so blocks are long whenever there are dates to spare.
+    spare = min(dates**0.5, dates / _AMPLE_BLOCKS)
+    wanted = max(1.5 * andrews, 4 * overlap, dates ** (1 / 3), spare)
     return max(1, min(round(wanted), dates // _FEWEST_BLOCKS))

@@ -23,6 +23,8 @@ class Contrast:
     edge: float
     sampling_variance: float
     sampling_freedom: float
+    draw_freedom: float
+    """Fewer than the sample's, whose variance is estimated from blocks that overlap."""
     seed_variance: float
     """The variance of one seed's lasting edge: what more data would not average away."""
     seeds: int
@@ -62,7 +64,7 @@ class Contrast:
         tail = min(max(tail, _RESOLVED_TAILS[0]), _RESOLVED_TAILS[1])
         drawn = side * self.draws[::-side][int(tail * len(self.draws))]
         # Widened where the draws have a longer tail than Student's, and never narrowed.
-        sampling = self.sampling_variance * max(1, drawn / -stdtrit(self.sampling_freedom, tail)) ** 2
+        sampling = self.sampling_variance * max(1, drawn / -stdtrit(self.draw_freedom, tail)) ** 2
         if not seed_variance:
             return [(sampling**0.5, self.sampling_freedom)]
         # The seed that is deployed keeps all of its variance; two or three seeds also measure that variance badly.
@@ -107,7 +109,7 @@ def plan_bootstrap(evidence: Evidence, scores: Scores) -> Bootstrap:
         return Bootstrap.of_independent(keys)
     series = {name: residuals.mean(axis=0) for name, residuals in scores.residuals.items()}
     persistence = max(
-        autocorrelation(series[name] - series[baseline])
+        autocorrelation(series[name] - series[baseline], evidence.overlap)
         for name in evidence.models or evidence.baselines
         for baseline in evidence.baselines
     )
@@ -145,7 +147,8 @@ def contrast(
         return Contrast(
             edge=edge if abs(edge) > rounding else 0.0,
             sampling_variance=variance,
-            sampling_freedom=freedom,
+            sampling_freedom=freedom * 3 / (2 + 1 / bootstrap.span**2),
+            draw_freedom=freedom,
             seed_variance=sum(each.lasting for each in seeded),
             seeds=min((each.seeds for each in seeded), default=1),
             draws=draws,

@@ -46,16 +46,16 @@ class SeriesFingerprint:
     @classmethod
     def of(cls, dates: Dates, levels: Grid) -> Self:
         """From dates by series, NaN where missing. Levels are such that differences are moves: log prices, yields."""
-        levels = np.asarray(levels, dtype=np.float32)
-        known = np.isfinite(levels)
-        codes = np.full(levels.shape, _CODES, np.uint8)
-        for column in range(levels.shape[1]):
-            series = levels[known[:, column], column].astype(np.float64)
-            moves = np.abs(np.diff(series))
-            if moves.any():
-                step = np.median(moves[moves > 0]) / _STEPS_PER_MOVE
-                codes[known[:, column], column] = np.rint(series / step).astype(np.int64) % _CODES
-        return cls({"dates": dates.astype("datetime64[us]"), "codes": codes})
+        by_series = np.ascontiguousarray(levels.T, dtype=np.float32)
+        codes = np.full(by_series.shape, _CODES, np.uint8)
+        for series, coded in zip(by_series, codes, strict=True):
+            known = np.isfinite(series)
+            values = series[known]
+            moves = np.abs(np.diff(values))
+            if len(moves := np.sort(moves[moves > 0])):
+                steps = np.rint(values / np.float64(moves[len(moves) // 2]) * _STEPS_PER_MOVE)
+                coded[known] = steps - _CODES * np.floor(steps / _CODES)
+        return cls({"dates": dates.astype("datetime64[us]"), "codes": np.ascontiguousarray(codes.T)})
 
     def overlap(self, stored: Arrays) -> tuple[float, float]:
         """Moves are taken between the dates that both have, so a monthly sample of daily prices is recognised."""

@@ -45,7 +45,7 @@ class Ledger:
     """The ledger as it bears on one data set. Open it before training: that reports damage and records nothing."""
 
     def __init__(self, fingerprint: Fingerprint, options: LedgerOptions | None = None) -> None:
-        self._fingerprint, self._options, self._path = fingerprint, options or LedgerOptions(), ledger_path()
+        self._fingerprint, self._options, self._path = fingerprint, options or LedgerOptions.parse(), ledger_path()
         self._overlaps: dict[int, tuple[float, float]] = {}
         create(self._path)
         with transaction(self._path, verify=True) as db:

@@ -1,14 +1,12 @@
 """What a study can tell the ledger."""
 
-from datetime import date
-
 from pydantic import Field
 
-from outsample.options import Options
+from outsample.options import Day, Options
 
 
 class LedgerOptions(Options):
-    """Searches made elsewhere, and the sealed final test period."""
+    """Earlier trials and the final test."""
 
     prior_trials: int = Field(
         0,
@@ -16,7 +14,7 @@ class LedgerOptions(Options):
         le=10**9,
         description="Models or settings tried on this data outside Outsample. The largest number given is remembered.",
     )
-    seal: date | None = Field(
+    seal: Day | None = Field(
         None,
         description="Seal the dates from this one on as a final test: no run on this data scores them until opened.",
     )

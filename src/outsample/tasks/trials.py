@@ -12,6 +12,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from outsample.display import Printable, show
 from outsample.errors import InputError
 from outsample.judging.ledger_file import ledger_path, transaction
 from outsample.options import Options, Several
@@ -61,8 +62,8 @@ class Run:
     outcomes: tuple[Outcome, ...]
 
 
-@dataclass(frozen=True)
-class Trials:
+@dataclass(frozen=True, repr=False)
+class Trials(Printable):
     """The chosen runs, and totals for the whole ledger."""
 
     path: Path
@@ -163,19 +164,16 @@ def _verdicts(run: Run) -> str:
 
 
 def _results(runs: Iterable[Run]) -> Table:
-    def number(value: float | None, style: str) -> str | None:
-        return None if value is None else format(value, style)
-
     rows = [
         (
             run.number,
             each.entry,
             each.metric,
             each.verdict,
-            number(each.edge, "+.3g"),
+            show(each.edge, "+.3g"),
             each.best_baseline,
-            number(each.edge_t, ".1f"),
-            number(each.p_beats, ".3f"),
+            show(each.edge_t, ".1f"),
+            show(each.p_beats, ".3f"),
         )
         for run in runs
         for each in run.outcomes
