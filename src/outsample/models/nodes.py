@@ -7,20 +7,21 @@ one wraps the missing code round to zero, so missing values need no test of thei
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from outsample.models.binning import MISSING, frozen
-from outsample.models.machine import kernel, pointer
+from outsample.models.machine import Pointer, kernel, pointer, step
 from outsample.models.threads import in_threads
 
 MISSING_LEFT_SHIFT, FEATURE_SHIFT, CHILD_SHIFT = 8, 9, 32
 MAX_FEATURES = 1 << (CHILD_SHIFT - FEATURE_SHIFT)
 LEAF = MISSING
 """The low bits of a leaf: a limit that no code passes."""
-_BLOCK_ROWS, _TASK_ROWS = 256, 8192
+_BLOCK_ROWS, _TASK_CELLS = 128, 1 << 20
 
 Nodes = NDArray[np.int64]
 
@@ -72,11 +73,16 @@ class Trees:
         sums = np.zeros((len(codes), self.values.shape[1]))
         arrays = frozen(self.nodes), frozen(self.values), frozen(self.starts)
 
-        def add(start: int) -> None:
-            rows = slice(start, start + _TASK_ROWS)
-            _add_leaves(frozen(codes[rows]), *arrays, np.empty(_BLOCK_ROWS, np.uint32), sums[rows])
+        # Long tasks repay the loading of each tree into cache, but every thread should have one.
+        task_rows = max(_BLOCK_ROWS, min(_TASK_CELLS // codes.shape[1], -(-len(codes) // effective_n_jobs(n_jobs))))
 
-        in_threads(add, range(0, len(codes), _TASK_ROWS), n_jobs)
+        def add(start: int) -> None:
+            rows = slice(start, start + task_rows)
+            wide = codes[rows].astype(np.uint16)
+            pairs = frozen((wide + 1) << 8 | wide).view(np.uint8)
+            _add_leaves(pairs, *arrays, np.empty(_BLOCK_ROWS, np.uint32), sums[rows])
+
+        in_threads(add, range(0, len(codes), task_rows), n_jobs)
         return sums
 
 
@@ -86,33 +92,37 @@ def leaves_of(nodes: Nodes, codes: NDArray[np.uint8]) -> NDArray[np.intp]:
     return numbered.total(codes)[:, 0].astype(np.intp)
 
 
+@step
+def _descend(node: Any, pairs: Pointer) -> int:
+    """`pairs` holds each code of a row and then that code plus one, so feature and direction are a single index."""
+    index = (node & (1 << CHILD_SHIFT) - 1) >> MISSING_LEFT_SHIFT
+    return (node >> CHILD_SHIFT) + (pairs[index] > np.uint8(node))
+
+
 @kernel
 def _add_leaves(
-    codes: NDArray[np.uint8],
+    pairs: NDArray[np.uint8],
     nodes: Nodes,
     values: NDArray[np.float64],
     starts: NDArray[np.int64],
     scratch: NDArray[np.uint32],
     sums: NDArray[np.float64],
 ) -> None:
-    n_rows, n_features = codes.shape
+    n_rows, row_step = pairs.shape
     width, at = values.shape[1], pointer(scratch, 0)
     for t in range(len(starts)):
         tree, leaf_values = pointer(nodes, starts[t]), pointer(values, starts[t] * width)
         for first in range(0, n_rows, _BLOCK_ROWS):
             n = _BLOCK_ROWS if first + _BLOCK_ROWS < n_rows else n_rows - first
-            block, out = pointer(codes, first * n_features), pointer(sums, first * width)
+            block, out = pointer(pairs, first * row_step), pointer(sums, first * width)
             for i in range(n):
-                at[i] = 0
+                at[i] = _descend(tree[0], pointer(block, i * row_step))
             # A block descends a level at a time: the rows' loads overlap and there is no branch to mispredict.
             before, after = -1, 0
             while after > before:
                 before, after = after, 0
                 for i in range(n):
-                    node = tree[np.int64(at[i])]
-                    code = np.int64(block[i * n_features + (node >> FEATURE_SHIFT & (MAX_FEATURES - 1))])
-                    goes_right = (code + (node >> MISSING_LEFT_SHIFT & 1)) & MISSING > node & MISSING
-                    at[i] = reached = (node >> CHILD_SHIFT) + goes_right
+                    at[i] = reached = _descend(tree[np.int64(at[i])], pointer(block, i * row_step))
                     after += reached
             for k in range(width):
                 for i in range(n):
