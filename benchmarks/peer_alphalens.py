@@ -17,7 +17,7 @@ prices, scores = (pd.DataFrame(inputs[name], index=dates, columns=tickers) for n
 factor = scores.stack().dropna()
 horizons = tuple(inputs["horizons"].tolist())
 
-started, cpu = time.perf_counter(), time.process_time()
+started = time.perf_counter()
 data = utils.get_clean_factor_and_forward_returns(factor, prices, quantiles=5, periods=horizons, filter_zscore=None)
 ic = performance.factor_information_coefficient(data)
 by_quantile, _ = performance.mean_return_by_quantile(data, by_date=True, demeaned=False)
@@ -25,7 +25,7 @@ turnover = [[performance.quantile_turnover(data["factor_quantile"], q, h) for q 
 core_s = time.perf_counter() - started
 autocorrelation = [performance.factor_rank_autocorrelation(data, horizon) for horizon in horizons]
 alpha_beta = performance.factor_alpha_beta(data)
-total_s, total_cpu_s = time.perf_counter() - started, time.process_time() - cpu
+total_s = time.perf_counter() - started
 
 spread = by_quantile.xs(5, level="factor_quantile") - by_quantile.xs(1, level="factor_quantile")
 figures = {
@@ -36,5 +36,5 @@ figures = {
     # Its score-weighted book has half a unit a side.
     "beta": (2 * alpha_beta.loc["beta"]).tolist(),
 }
-times = {"core_s": core_s, "total_s": total_s, "total_cpu_s": total_cpu_s}
+times = {"core_s": core_s, "total_s": total_s}
 print(json.dumps({"version": version("alphalens-reloaded"), "figures": figures, **times}))

@@ -40,22 +40,12 @@ def simulate(weights: pd.DataFrame) -> pd.Series:
 value = simulate(choose())
 timings = []
 for _ in range(5):
-    started, cpu = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
     weights = choose()
     chosen = time.perf_counter()
     simulate(weights)
     ended = time.perf_counter()
-    timings.append((ended - started, ended - chosen, time.process_time() - cpu))
-total_s, simulate_s, cpu_s = np.min(timings, axis=0)
+    timings.append((ended - started, ended - chosen))
+total_s, simulate_s = np.min(timings, axis=0)
 profit = value.iloc[-1] - 1e3
-print(
-    json.dumps(
-        {
-            "version": vbt.__version__,
-            "total_s": total_s,
-            "simulate_s": simulate_s,
-            "work_cpu_s": cpu_s,
-            "profit": profit,
-        }
-    )
-)
+print(json.dumps({"version": vbt.__version__, "total_s": total_s, "simulate_s": simulate_s, "profit": profit}))

@@ -29,6 +29,8 @@ def test_chooses_the_best_realised_net_mean_over_seeds(make_panel):
     options, scores = BookOptions(top=3), [noise(panel, 1), noise(panel, 2)]
     market = Market.of(panel, options)
     choices = plan_cost_aware(market, scores, options, slice(10, None), [40, 90], lookback=50).choices
+    unlimited = plan_cost_aware(market, scores, options, slice(10, None), [90], lookback=0)
+    assert unlimited.choices[0].validation_periods == 79
     for choice, window in zip(choices, [slice(0, 29), slice(29, 79)], strict=True):
         means = {
             pace: np.mean(

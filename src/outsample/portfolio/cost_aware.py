@@ -55,6 +55,7 @@ def plan_cost_aware(
     """Give each fold the pace with the best mean net return, over seeds, in the `lookback` periods before it.
 
     Every score on `dates` must be out of sample. Those before the first fold are only for choosing.
+    A `lookback` of 0 takes every earlier period.
     """
     dates = market.signal_dates(dates)
     paces = candidate_paces(options, market.panel.frequency)
