@@ -9,30 +9,46 @@ if TYPE_CHECKING:
     from outsample.data.simulate import simulate_market as simulate_market
     from outsample.errors import InputError as InputError
     from outsample.features.compute import compute_features as compute_features
+    from outsample.judging.signal_analysis import analyse_signal as analyse_signal
+    from outsample.problem.cross_validation import CombinatorialPurgedCV as CombinatorialPurgedCV
+    from outsample.problem.cross_validation import DateSplit as DateSplit
+    from outsample.problem.cross_validation import PurgedKFold as PurgedKFold
+    from outsample.problem.cross_validation import WalkForward as WalkForward
     from outsample.results.result import Result as Result
     from outsample.results.result import load as load
+    from outsample.tasks.audit import audit as audit
     from outsample.tasks.demo import demo as demo
     from outsample.tasks.download import download as download
     from outsample.tasks.inspect import inspect as inspect
+    from outsample.tasks.learns import learns as learns
     from outsample.tasks.rank.task import rank as rank
     from outsample.tasks.run import run as run
     from outsample.tasks.trials import trials as trials
+    from outsample.tasks.validation_curve import validation_curve as validation_curve
 
 # Each name is imported on first use, so that the command starts without NumPy, numba or scikit-learn.
 _MODULES = {
+    "CombinatorialPurgedCV": "problem.cross_validation",
+    "DateSplit": "problem.cross_validation",
+    "PurgedKFold": "problem.cross_validation",
+    "WalkForward": "problem.cross_validation",
     "InputError": "errors",
     "Panel": "data.panel",
     "Result": "results.result",
+    "analyse_signal": "judging.signal_analysis",
+    "audit": "tasks.audit",
     "compute_features": "features.compute",
     "demo": "tasks.demo",
     "download": "tasks.download",
     "inspect": "tasks.inspect",
+    "learns": "tasks.learns",
     "load": "results.result",
     "rank": "tasks.rank.task",
     "read_prices": "data.prices",
     "run": "tasks.run",
     "simulate_market": "data.simulate",
     "trials": "tasks.trials",
+    "validation_curve": "tasks.validation_curve",
 }
 __all__ = [*_MODULES, "models"]
 

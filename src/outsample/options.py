@@ -44,7 +44,7 @@ Day = Annotated[date, BeforeValidator(_as_day)]
 class Options(BaseModel):
     """A field `cost_bps` is `--cost-bps` on the command line, and its `description` is the help text."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True)
 
     positional: ClassVar[tuple[str, ...]] = ()
     """The fields that the command takes without a flag."""

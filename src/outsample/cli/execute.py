@@ -11,7 +11,7 @@ from rich.console import Console
 import outsample
 from outsample.cli.parser import parse
 from outsample.tasks.options import Saved
-from outsample.tasks.study_file import read_study
+from outsample.tasks.study_file import StudyOptions, read_study
 
 _WIDTH_OF_A_LOG = 120
 
@@ -20,12 +20,13 @@ def execute(command: str, purpose: str, options_path: str, arguments: Sequence[s
     """Parse, run and print."""
     module, _, name = options_path.partition(":")
     options = getattr(import_module(f"outsample.tasks.{module}"), name)
-    if options.positional == ("study",) and arguments and not arguments[0].startswith("-"):
-        # A command that takes a study also takes every option of that study's task.
-        options = options.with_options_of(read_study(Path(arguments[0])).options)
+    out = f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}"
+    if issubclass(options, StudyOptions) and arguments and not arguments[0].startswith("-"):
+        study = read_study(Path(arguments[0]))
+        options, out = options.with_options_of(study.options), study.values.get("out", out)
     values = parse(command, purpose, options, arguments)
     if issubclass(options, Saved):
-        values.setdefault("out", f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}")
+        values.setdefault("out", out)
     console = Console(width=None if sys.stdout.isatty() else _WIDTH_OF_A_LOG, highlight=False)
     console.print(getattr(outsample, command)(**values))
     if issubclass(options, Saved):

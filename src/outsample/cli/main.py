@@ -8,9 +8,11 @@ from outsample.errors import InputError, unknown_name
 
 # Each command is the public function of the same name, with the options class named here.
 COMMANDS = {
+    "audit": ("Rerun a study on cut-off data to find leaks", "audit:AuditOptions"),
     "demo": ("See a whole study on a simulated market; needs no files", "demo:DemoOptions"),
     "download": ("Fetch prices, index membership, rates or factors", "download:DownloadOptions"),
     "inspect": ("Show how a file was read and what is wrong with it", "inspect:InspectOptions"),
+    "learns": ("Does a model get better with more history?", "learns:LearnsOptions"),
     "rank": ("Which assets beat the others next?", "rank.options:RankOptions"),
     "run": ("Run a study file", "run:RunOptions"),
     "trials": ("List and compare what has been tried", "trials:TrialsOptions"),

@@ -43,7 +43,7 @@ def _add(group: Any, name: str, field: FieldInfo, *, positional: bool) -> None:
     has_default = not field.is_required() and default not in (None, "", {}) and default is not False
     text = f"{field.description or ''}{f' Default: {default}.' if has_default else ''}".replace("%", "%%")
     if positional:
-        many = field.annotation is Any or get_origin(field.annotation) is tuple
+        many = field.annotation is Any or _holds_several(field.annotation)
         count = ("+" if many else None) if field.is_required() else ("*" if many else "?")
         group.add_argument(name, nargs=count, metavar=name.upper(), help=text)
     elif field.annotation is bool:
@@ -58,10 +58,14 @@ def _choices(annotation: Any) -> str:
     return "|".join(filter(None, map(_choices, get_args(annotation))))
 
 
+def _holds_several(annotation: Any) -> bool:
+    return get_origin(annotation) in (tuple, dict) or any(map(_holds_several, get_args(annotation)))
+
+
 def _joined(value: Any, field: FieldInfo) -> Any:
     """A repeated option adds to a list, gives several files, or else replaces its earlier value."""
     if not isinstance(value, list):
         return value
-    if any(get_origin(kind) in (tuple, dict) for kind in (field.annotation, *get_args(field.annotation))):
+    if _holds_several(field.annotation):
         return ",".join(value)
     return value if field.annotation is Any and len(value) > 1 else value[-1]

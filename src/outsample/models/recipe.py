@@ -27,9 +27,11 @@ def class_path(estimator: Any) -> str:
 def parameters_of(estimator: Any) -> dict[str, Any]:
     """The parameters that differ from the constructor's defaults, as plain values."""
     declared = inspect.signature(type(estimator)).parameters
-    plain = {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+    plain = {name: to_plain(value) for name, value in estimator.get_params(deep=False).items()}
     return {
-        name: value for name, value in plain.items() if name not in declared or value != _plain(declared[name].default)
+        name: value
+        for name, value in plain.items()
+        if name not in declared or value != to_plain(declared[name].default)
     }
 
 
@@ -43,12 +45,12 @@ def build(kind: Any, parameters: Mapping[str, Any]) -> Any:
             if name not in declared:
                 raise unknown_name(f"parameter of {kind.__name__}", name, declared)
     try:
-        return kind(**{name: _revived(value) for name, value in parameters.items()})
+        return kind(**{name: from_plain(value) for name, value in parameters.items()})
     except TypeError as error:
         raise InputError(f"{kind.__name__} cannot be built: {error}. Give its parameters in --params.") from None
 
 
-def _plain(value: Any) -> Any:
+def to_plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     if value is None:
@@ -56,11 +58,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str | int | float):
         return value if value == value else {"float": "nan"}
     if isinstance(value, list):
-        return [_plain(each) for each in value]
+        return [to_plain(each) for each in value]
     if isinstance(value, tuple):
-        return {"tuple": [_plain(each) for each in value]}
+        return {"tuple": [to_plain(each) for each in value]}
     if isinstance(value, dict):
-        return {"dict": [[_plain(key), _plain(each)] for key, each in value.items()]}
+        return {"dict": [[to_plain(key), to_plain(each)] for key, each in value.items()]}
     if inspect.isclass(value) or inspect.isroutine(value):
         return {"import": f"{value.__module__}:{value.__qualname__}"}
     if hasattr(value, "get_params"):
@@ -68,16 +70,16 @@ def _plain(value: Any) -> Any:
     return {"unsaved": type(value).__name__}
 
 
-def _revived(value: Any) -> Any:
+def from_plain(value: Any) -> Any:
     match value:
         case list():
-            return [_revived(each) for each in value]
+            return [from_plain(each) for each in value]
         case {"float": "nan"}:
             return float("nan")
         case {"tuple": list(items)}:
-            return tuple(_revived(items))
+            return tuple(from_plain(items))
         case {"dict": list(pairs)}:
-            return dict(_revived(pairs))
+            return dict(from_plain(pairs))
         case {"import": str(path)}:
             return import_object(path)
         case {"class": str(path)}:

@@ -1,7 +1,6 @@
-"""How numbers are shown. Files and the API hold fractions; only the display converts."""
+"""The heading and format of each kind of number."""
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 PER_PERIOD = "+.3%"
 SHARE = ".1%"
@@ -37,15 +36,3 @@ METRICS = {
     "volatility": Heading("Volatility", SHARE),
     "max_drawdown": Heading("Worst net drawdown", ".0%"),
 }
-
-
-def show(value: Any, spec: str = "") -> str:
-    """A value as text; a dash where there is none."""
-    if value is None or (isinstance(value, float) and not math.isfinite(value)):
-        return "\N{EN DASH}"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, str) or not spec:
-        return str(value)
-    text = format(value, spec)
-    return text if text.strip("+-0.%") else text.lstrip("+-")

@@ -8,8 +8,9 @@ from rich.console import Group
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from outsample.display import show
 from outsample.results.content import Table
-from outsample.results.formats import METRICS, Heading, show
+from outsample.results.formats import METRICS, Heading
 
 VERDICT_COLOURS = {"beats": "bold green", "loses": "red", "inconclusive": "yellow", "suspect": "bold magenta"}
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from outsample.display import show
 from outsample.results.content import Section
-from outsample.results.formats import show
 from outsample.results.leaderboard import VERDICT_COLOURS, leaderboard
 
 

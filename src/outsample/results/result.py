@@ -15,8 +15,9 @@ from typing import Any
 
 import polars as pl
 import tomli_w
-from rich.console import Console, Group
+from rich.console import Group
 
+from outsample.display import Printable
 from outsample.results import folder as run_folder
 from outsample.results.leaderboard import terminal_view
 from outsample.results.report import render_notebook
@@ -35,7 +36,7 @@ def summary_head(task: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Printable):
     """A finished run. Print it for the leaderboard, and `save` it for the run folder."""
 
     summary: Mapping[str, Any]
@@ -81,12 +82,6 @@ class Result:
 
     def __rich__(self) -> Group:
         return terminal_view(self.summary)
-
-    def __repr__(self) -> str:
-        console = Console(color_system=None, force_jupyter=False, width=110)
-        with console.capture() as captured:
-            console.print(self)
-        return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
     def _repr_html_(self) -> str:
         return render_notebook(self.summary)

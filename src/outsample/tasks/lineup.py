@@ -3,10 +3,12 @@
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import is_regressor
+import numpy as np
+from sklearn.base import clone, is_regressor
 from sklearn.utils import get_tags
 
 from outsample.errors import InputError, unknown_name
@@ -17,6 +19,7 @@ from outsample.models.catalog import ENSEMBLES, MODELS
 from outsample.models.recipe import build, class_path, parameters_of
 
 Params = Mapping[str, Mapping[str, Any]]
+_REHEARSAL_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -101,8 +104,12 @@ def _contender(name: str, model: Any, params: Mapping[str, Any], labels: Labels)
         raise unknown_name("model", model, [*MODELS, *ENSEMBLES, "package.module:Estimator"])
     known = MODELS[model]
     classifier = known.classifier if labels.classes else None
+    estimator = build(classifier or known.regressor, {**known.params, **params})
+    if params:
+        with _blaming(name):
+            # Parameters are checked in `fit`, and the first real one may be minutes away.
+            clone(estimator).fit(np.arange(_REHEARSAL_ROWS * 1.0)[:, None], np.arange(_REHEARSAL_ROWS) % 2)
     params = {**known.params, **params}
-    estimator = _checked(name, build(classifier or known.regressor, params))
     label = labels.classes if classifier else labels.numbers
     return Contender(Entry(name, estimator, form="binned" if known.binned else "table", label=label), model, params)
 
@@ -121,20 +128,21 @@ def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) 
     tags = get_tags(estimator)
     if tags.estimator_type == "classifier" and not labels.classes:
         raise InputError(f"Model {name!r} is a classifier, but the target is a number. Use a regressor.")
+    if hasattr(estimator, "_parameter_constraints"):
+        with _blaming(name):
+            estimator._validate_params()
     entry = Entry(
         name,
-        _checked(name, estimator),
+        estimator,
         form="table" if tags.input_tags.allow_nan else "filled",
         label=labels.numbers if is_regressor(estimator) else labels.classes or labels.numbers,
     )
     return Contender(entry, class_path(estimator), parameters_of(estimator))
 
 
-def _checked(name: str, estimator: Any) -> Any:
-    """scikit-learn checks parameters only in `fit`, which may be minutes away."""
-    if hasattr(estimator, "_parameter_constraints"):
-        try:
-            estimator._validate_params()
-        except ValueError as error:
-            raise InputError(f"Model {name!r}: {error} Correct it in --params.") from None
-    return estimator
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise InputError(f"Model {name!r}: {str(error).rstrip('.')}. Correct it in --params.") from None

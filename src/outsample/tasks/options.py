@@ -19,7 +19,7 @@ def _listed(value: Any) -> Any:
     return value if value is None or isinstance(value, str | list | tuple) else [value]
 
 
-def _nested(value: Any) -> Any:
+def nested_settings(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     params: dict[str, dict[str, Any]] = {}
@@ -55,7 +55,7 @@ class TaskOptions(Saved):
     task: ClassVar[str]
 
     models: Named = Field(None, description="Models to try, by name or as package.module:Estimator.")
-    params: Annotated[dict[str, dict[str, Any]], BeforeValidator(_nested)] = Field(
+    params: Annotated[dict[str, dict[str, Any]], BeforeValidator(nested_settings)] = Field(
         {}, description="Models' parameters, as forest.n_estimators=200,boosting.max_depth=4."
     )
     seeds: int = Field(3, ge=1, le=MOST_SEEDS, description="How many seeds each random model is fitted with.")

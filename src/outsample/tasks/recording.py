@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.export import store_panel
-from outsample.data.panel import Panel
+from outsample.data.panel import Grid, Panel
 from outsample.data.settings import ReadOptions
 from outsample.data.tables import read_table
 from outsample.results.folder import INPUTS
@@ -26,7 +26,7 @@ def digest(*arrays: NDArray[Any]) -> str:
     return hashed.hexdigest()
 
 
-def describe_panel(panel: Panel) -> dict[str, Any]:
+def describe_panel(panel: Panel, signals: Mapping[str, Grid]) -> dict[str, Any]:
     """A summary's account of the data. The hashes are of the data as understood, whatever file it came in."""
     names = np.array(panel.tickers)
     grids = {"members": panel.member, "open": panel.open, "high": panel.high, "low": panel.low, "volume": panel.volume}
@@ -34,6 +34,8 @@ def describe_panel(panel: Panel) -> dict[str, Any]:
     hashes |= {name: digest(grid) for name, grid in grids.items() if grid is not None}
     if panel.characteristics:
         hashes["characteristics"] = digest(*panel.characteristics.values())
+    if signals:
+        hashes["signals"] = digest(*signals.values())
     return {
         "name": panel.source.name,
         "simulated": panel.source.simulated,

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from outsample.errors import InputError, unknown_name
 from outsample.fitting.space import Space, points, space_of
 from outsample.fitting.tuning import load_optuna
-from outsample.models.recipe import _plain, _revived
+from outsample.models.recipe import to_plain, from_plain
 from outsample.options import split_list
 from outsample.tasks.lineup import Contender, Params
-from outsample.tasks.options import _nested
+from outsample.tasks.options import nested_settings
 from outsample.tasks.selection_options import SelectionOptions
 
 Chosen = TypeVar("Chosen", bound=SelectionOptions)
@@ -75,8 +75,8 @@ def _check_names(options: SelectionOptions, contenders: Sequence[Contender]) -> 
 def _read(contender: Contender, written: Mapping[str, Any]) -> tuple[Space, dict[str, Any]]:
     """A space, and the plain values that give it again."""
     entry = contender.entry
-    space = space_of(entry.name, entry.estimator, {name: _revived(_listed(each)) for name, each in written.items()})
-    plain = {name: _plain(list(each)) if isinstance(each, tuple) else written[name] for name, each in space.items()}
+    space = space_of(entry.name, entry.estimator, {name: from_plain(_listed(each)) for name, each in written.items()})
+    plain = {name: to_plain(list(each)) if isinstance(each, tuple) else written[name] for name, each in space.items()}
     return space, plain
 
 
@@ -84,4 +84,4 @@ def _listed(values: Any) -> Any:
     """A shell strips the quotes from `["sqrt",0.5]`, which then arrives as text."""
     if not (isinstance(values, str) and values.startswith("[") and values.endswith("]")):
         return values
-    return [_nested(f"model.parameter={each}")["model"]["parameter"] for each in split_list(values[1:-1])]
+    return [nested_settings(f"model.parameter={each}")["model"]["parameter"] for each in split_list(values[1:-1])]

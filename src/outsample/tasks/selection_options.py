@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from outsample.options import Options
-from outsample.tasks.options import _nested
+from outsample.tasks.options import nested_settings
 
 MOST_TRIALS = 10_000
 
-ByModel = Annotated[dict[str, dict[str, Any]], BeforeValidator(_nested)]
+ByModel = Annotated[dict[str, dict[str, Any]], BeforeValidator(nested_settings)]
 
 
 class SelectionOptions(Options):

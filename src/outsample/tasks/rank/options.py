@@ -5,9 +5,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from outsample.data.characteristics import CharacteristicOptions
 from outsample.data.settings import DataSource, ReadOptions
+from outsample.judging.ledger_options import LedgerOptions
 from outsample.portfolio.options import BookOptions
 from outsample.tasks.options import Named, TaskOptions
+from outsample.tasks.selection_options import SelectionOptions
 
 DEFAULT_MODELS = ("linear", "tree", "forest", "boosting", "ensemble")
 
@@ -38,9 +41,11 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 PRESET_SIZES: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
     "krauss2017": {"forest": {"n_estimators": 1000, "max_depth": 20, "min_samples_leaf": 1}}
 }
+_READY_PANEL = {"features": ("characteristics",), "entry": "same_close", "min_history": 0, "scale": "rank"}
+"""A panel of lagged characteristics and returns needs no price history, and can be traded at the same close."""
 
 
-class RankOptions(TaskOptions, BookOptions, ReadOptions):
+class RankOptions(TaskOptions, SelectionOptions, BookOptions, LedgerOptions, ReadOptions, CharacteristicOptions):
     """Ranking"""
 
     task: ClassVar[str] = "rank"
@@ -78,7 +83,7 @@ class RankOptions(TaskOptions, BookOptions, ReadOptions):
         False, description="Also run on the last date's members alone, and report how much that flatters each entry."
     )
 
-    def resolved(self, frequency: str, *, has_characteristics: bool) -> Self:
+    def resolved(self, frequency: str, *, has_characteristics: bool, ready: bool) -> Self:
         """With every default that depends on the data or the preset filled in. What the user set always stands."""
         windows = WINDOWS[frequency]
         defaults = {
@@ -87,7 +92,8 @@ class RankOptions(TaskOptions, BookOptions, ReadOptions):
             "train": windows.train,
             "trade": windows.trade,
             "min_history": windows.year,
+            **(_READY_PANEL if ready else {}),
             **PRESETS.get(self.preset or "", {}),
         }
         given = {name for name in self.model_fields_set if getattr(self, name) is not None}
-        return self.model_copy(update={name: value for name, value in defaults.items() if name not in given})
+        return self.parse(**dict(self) | {name: value for name, value in defaults.items() if name not in given})

@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from outsample.fitting.runner import Fitted
+from outsample.judging.audit import Audit
 from outsample.judging.judgement import Judgement
 from outsample.results.charts import Styles, styles
 from outsample.results.formats import PERIOD_NAMES
+from outsample.tasks.rank.insight import Insight
 from outsample.tasks.rank.metrics import Metrics
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import BASELINES, Study
+from outsample.tasks.rank.verdicts import Verdicts
 
 MOST_CHARTED = 7
 
@@ -22,8 +25,9 @@ class Run:
     fitted: Mapping[str, Fitted]
     scored: Scored
     metrics: Mapping[str, Metrics]
-    verdict: Judgement
-    skill: Judgement
+    audit: Audit
+    verdicts: Verdicts
+    insight: Insight
     lift: Mapping[str, Metrics] | None
     """On request, each entry's metrics when only the last date's members are ranked."""
 
@@ -33,13 +37,7 @@ class Run:
 
     @property
     def by_promise(self) -> list[str]:
-        """The models: those that beat the baselines first, suspect ones last, and otherwise by gross return."""
-
-        def promise(name: str) -> tuple[bool, bool, float]:
-            verdict = self.verdict.entries[name].verdict
-            return verdict == "beats", verdict != "suspect", self.metrics[name]["gross_mean"] or 0
-
-        return sorted(self.study.models, key=promise, reverse=True)
+        return by_promise(self.verdicts.verdict, self.metrics)
 
     @property
     def lead(self) -> str:
@@ -54,3 +52,13 @@ class Run:
     @property
     def style(self) -> Styles:
         return styles(self.charted, BASELINES[1:] + BASELINES[:1])
+
+
+def by_promise(verdict: Judgement, metrics: Mapping[str, Metrics]) -> list[str]:
+    """The models: those that beat the baselines first, suspect ones last, and otherwise by gross return."""
+
+    def promise(name: str) -> tuple[bool, bool, float]:
+        word = verdict.entries[name].verdict
+        return word == "beats", word != "suspect", metrics[name]["gross_mean"] or 0
+
+    return sorted(verdict.entries, key=promise, reverse=True)

@@ -6,14 +6,19 @@ from typing import Self
 
 import numpy as np
 
+from outsample.data.characteristics import join_characteristics
 from outsample.data.panel import Grid, Panel
 from outsample.data.prices import read_prices
 from outsample.errors import InputError
 from outsample.features.sets import Feature, resolve
 from outsample.fitting.entry import Entry
+from outsample.judging.fingerprint import fingerprint_panel
+from outsample.judging.ledger import Ledger
+from outsample.judging.signal_files import read_signals
 from outsample.models.baselines import Column, Constant
 from outsample.tasks.lineup import Contender, Labels, line_up
 from outsample.tasks.rank.options import PRESET_SIZES, WINDOWS, RankOptions
+from outsample.tasks.selection import with_selection
 
 BASELINES = ("cash", "reversal_1", "reversal_5", "reversal_20", "momentum")
 
@@ -29,11 +34,25 @@ class Study:
     contenders: tuple[Contender, ...]
     signals: Mapping[str, Grid]
 
+    given: Panel
+    """The prices as they were read, before outside data was joined or a sealed period cut off."""
+    ledger: Ledger
+
     @classmethod
     def of(cls, options: RankOptions) -> Self:
-        panel = read_prices(options.prices, **options.reading())
-        options = options.resolved(panel.frequency, has_characteristics=bool(panel.characteristics))
+        given = read_prices(options.prices, **options.reading())
+        ledger = Ledger(fingerprint_panel(given), options)
+        panel = join_characteristics(given, options)
+        options = options.resolved(
+            panel.frequency, has_characteristics=bool(panel.characteristics), ready=given.inputs_lagged
+        )
+        # Opening a seal is for scoring the sealed dates, unless the study says otherwise.
+        start = options.start or (ledger.seal if options.open_seal else None)
+        options = options.model_copy(update={"seal": ledger.seal, "start": start})
         signals: Mapping[str, Grid] = {}
+        if options.signal is not None:
+            read = read_signals(options.signal, panel)
+            signals, panel = read.grids, replace(panel, findings=(*panel.findings, *read.findings))
         for name in signals.keys() & BASELINES:
             raise InputError(f"A signal is called {name!r}, as a baseline is. Rename its column.")
         by_median = options.target == "median"
@@ -44,10 +63,17 @@ class Study:
             sizes=PRESET_SIZES.get(options.preset or "", {}),
             taken=(*BASELINES, *signals),
         )
+        options, contenders = with_selection(options, contenders, options.params)
         if not contenders and not signals:
             raise InputError("There is nothing to judge. Name some --models, or give a --signal.")
         features = resolve(options.features or (), panel) if contenders else ()
-        return cls(options, panel, features, tuple(contenders), signals)
+        study = cls(options, panel, features, tuple(contenders), signals, given, ledger)
+        last = ledger.last_date(panel.dates)
+        if start and ledger.seal and np.datetime64(start) > last:
+            raise InputError(
+                f"--start {start} is in the period sealed from {ledger.seal}. Start earlier, or --open-seal."
+            )
+        return study if last == panel.dates[-1] else study.until(last)
 
     def until(self, last: np.datetime64) -> Self:
         """The same study on the data as it stood on `last`."""
@@ -74,10 +100,15 @@ class Study:
     def baseline_scores(self) -> dict[str, str]:
         """The expression behind each baseline that holds something."""
         windows = WINDOWS[self.panel.frequency]
-        return {
-            **{f"reversal_{bars}": f"cs_zscore(-pct_change(close, {bars}))" for bars in (1, 5, 20)},
-            "momentum": f"cs_zscore(lag(close, {windows.month}) / lag(close, {windows.year}))",
-        }
+
+        def earlier(bars: int, least: int = 0) -> str:
+            # A name too young for the whole window is given the history that every ranked name has.
+            shorter, whole = self.options.min_history or 0, f"lag(close, {bars})"
+            return f"fill_missing({whole}, lag(close, {shorter}))" if least < shorter < bars else whole
+
+        scores = {f"reversal_{bars}": f"-close / {earlier(bars)}" for bars in (1, 5, 20)}
+        scores["momentum"] = f"lag(close, {windows.month}) / {earlier(windows.year, windows.month)}"
+        return {name: f"fill_missing(cs_zscore({score}), 0)" for name, score in scores.items()}
 
     @property
     def tradeable(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 from outsample.results.folder import plain
 from outsample.results.result import summary_head
 from outsample.tasks.rank import words
+from outsample.tasks.rank.report.fit import fit_summary
 from outsample.tasks.rank.run import Run
 from outsample.tasks.recording import describe_panel
 
@@ -48,8 +49,10 @@ def summarise(run: Run) -> dict[str, Any]:
                 "dates": len(dates),
                 "folds": len(run.layout.fold_starts),
             },
-            "judgement": {"verdict": run.verdict.as_dict(), "skill": run.skill.as_dict()},
-            "data": describe_panel(run.study.panel),
+            "judgement": {"verdict": run.verdicts.verdict.as_dict(), "skill": run.verdicts.skill.as_dict()},
+            "audit": run.audit.as_dict(),
+            "ledger": run.verdicts.recorded.state,
+            "data": describe_panel(run.study.panel, run.study.signals),
         }
     )
 
@@ -58,9 +61,9 @@ def _entry(run: Run, name: str) -> dict[str, Any]:
     outcome, role = run.scored.outcomes[name], run.fitted[name].entry.role
     entry: dict[str, Any] = {
         "role": role,
-        "verdict": run.verdict.entries[name].verdict if role == "model" else None,
-        "skill": run.skill.entries[name].verdict if role == "model" else None,
-        "reason": run.verdict.entries[name].reason if role == "model" else None,
+        "verdict": run.verdicts.verdict.entries[name].verdict if role == "model" else None,
+        "skill": run.verdicts.skill.entries[name].verdict if role == "model" else None,
+        "reason": run.verdicts.verdict.entries[name].reason if role == "model" else None,
         "seeds": len(outcome.backtests),
         "metrics": run.metrics[name],
         "by_timing": {
@@ -69,6 +72,14 @@ def _entry(run: Run, name: str) -> dict[str, Any]:
         },
         "ended_while_held": len(outcome.backtests[0].ended),
     }
+    if name in run.verdicts.sharpe:
+        entry["sharpe"] = vars(run.verdicts.sharpe[name])
+    if name in run.insight.alphas:
+        entry["alpha"] = {against: vars(alpha) for against, alpha in run.insight.alphas[name].items()}
+    if name in run.insight.analyses:
+        entry["signal_analysis"] = run.insight.analyses[name].summary.to_dicts()
+    if outcome.choices:
+        entry["paces"] = [{"from": choice.fold_start, **choice.pace._asdict()} for choice in outcome.choices]
     if run.lift:
         entry["with_todays_members"] = run.lift[name]
-    return entry
+    return entry | fit_summary(run, name)

@@ -5,20 +5,23 @@ from functools import partial
 from typing import Any
 
 from outsample.data.survivorship import with_todays_members
-from outsample.judging.judgement import Judgement
-from outsample.judging.verdict import judge
+from outsample.portfolio.market import Market
 from outsample.results.folder import check_free
 from outsample.results.report import render_report
 from outsample.results.result import Result
-from outsample.tasks.rank.evidence import evidence_for, evidence_table, prediction_table
+from outsample.tasks.rank.audit import audit_inputs, audit_results
+from outsample.tasks.rank.evidence import evidence_table, prediction_table
+from outsample.tasks.rank.insight import Context, look_into
 from outsample.tasks.rank.metrics import Metrics, metrics_of
 from outsample.tasks.rank.options import RankOptions
-from outsample.tasks.rank.pipeline import fit_and_score
+from outsample.tasks.rank.pipeline import fit, fit_and_score
+from outsample.tasks.rank.pose import pose
 from outsample.tasks.rank.report.outline import sections
-from outsample.tasks.rank.run import Run
-from outsample.tasks.rank.scoring import Scored
+from outsample.tasks.rank.run import Run, by_promise
+from outsample.tasks.rank.scoring import Scored, score
 from outsample.tasks.rank.study import Study
 from outsample.tasks.rank.summary import summarise
+from outsample.tasks.rank.verdicts import decide
 from outsample.tasks.recording import store_inputs, study_values
 
 
@@ -38,16 +41,20 @@ def rank(prices: Any = None, **options: Any) -> Result:
 
 
 def _judged(study: Study) -> Run:
-    layout, fitted, scored = fit_and_score(study)
-
-    def judged(metric: str) -> Judgement:
-        evidence, stress = evidence_for(study, scored, metric)
-        return judge(evidence, stress=stress)
-
-    verdict = judged(study.options.metric)
-    skill = verdict if study.options.metric == "rank_ic" else judged("rank_ic")
+    market, context = Market.of(study.panel, study.options), Context.of(study)
+    study = replace(study, panel=replace(study.panel, findings=(*study.panel.findings, *market.findings)))
+    posed = pose(study)
+    checked = audit_inputs(study, posed)
+    layout, fitted = posed.layout, fit(study, posed)
+    # The features are most of the run's memory, and nothing later reads them.
+    del posed
+    scored = score(study, market, layout, fitted)
+    metrics = _metrics(study, scored)
     lift = _with_todays_members(study, scored) if study.options.survivorship_lift else None
-    return Run(study, layout, fitted, scored, _metrics(study, scored), verdict, skill, lift)
+    audit = audit_results(study, layout, fitted, scored, checked)
+    verdicts = decide(study, scored, audit.suspects)
+    insight = look_into(study, context, layout, fitted, scored, by_promise(verdicts.verdict, metrics))
+    return Run(study, layout, fitted, scored, metrics, audit, verdicts, insight, lift)
 
 
 def _metrics(study: Study, scored: Scored) -> dict[str, Metrics]:
@@ -65,7 +72,7 @@ def _result(finished: Run) -> Result:
     summary = summarise(finished)
     values = study_values(
         study.options,
-        study.panel,
+        study.given,
         models=[each.spec for each in study.contenders],
         features=_feature_specs(study),
         params={each.entry.name: dict(each.params) for each in study.contenders if each.params},

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from outsample.display import show
 from outsample.judging.judgement import Judgement
 from outsample.judging.statistics import newey_west_t
-from outsample.results.formats import PER_PERIOD, RATIO, show
+from outsample.results.formats import PER_PERIOD, RATIO
 from outsample.tasks.rank.run import Run
 from outsample.tasks.rank.study import Study
 
@@ -34,7 +35,11 @@ def _with(judgement: Judgement, verdict: str) -> list[str]:
 def headline(run: Run) -> str:
     """The answer, in one or two sentences."""
     measure = DECIDED_ON[run.study.options.metric]
-    winners, skilled, suspects = _with(run.verdict, "beats"), _with(run.skill, "beats"), _with(run.verdict, "suspect")
+    winners, skilled, suspects = (
+        _with(run.verdicts.verdict, "beats"),
+        _with(run.verdicts.skill, "beats"),
+        _with(run.verdicts.verdict, "suspect"),
+    )
     sentences = []
     if winners:
         paper = "" if run.study.tradeable else ", but only at prices that nobody could trade"
@@ -81,7 +86,7 @@ def book(study: Study) -> str:
 def cautions(run: Run) -> list[str]:
     """What a reader must know before believing the headline."""
     study, panel = run.study, run.study.panel
-    said = []
+    said = [*dict.fromkeys(run.audit.suspects.values()), *run.verdicts.recorded.notes, *run.audit.cautions]
     if panel.source.simulated:
         said.append("The data is simulated. Nothing here says anything about a real market.")
     if not study.tradeable:
@@ -105,7 +110,7 @@ def cautions(run: Run) -> list[str]:
 
 def model_verdict(run: Run, name: str) -> str:
     """One model's verdict, with the size of its edge."""
-    entry, metric = run.verdict.entries[name], run.study.options.metric
+    entry, metric = run.verdicts.verdict.entries[name], run.study.options.metric
     spec, unit = EDGE_FORMATS[metric], f" a {run.period}" if metric.endswith("_mean") else ""
     text = entry.reason
     if entry.verdict != "suspect" and entry.edge_interval:

@@ -2,7 +2,7 @@
 
 from outsample.judging.judgement import Judgement
 from outsample.results.content import Block, Points, Section, Table
-from outsample.results.formats import COUNT, P_VALUE, Heading
+from outsample.results.formats import COUNT, P_VALUE, RATIO, SHARE, Heading
 from outsample.tasks.rank import words
 from outsample.tasks.rank.run import MOST_CHARTED, Run
 
@@ -16,10 +16,15 @@ def verdict(run: Run) -> Section:
         "answers; the verdicts allow for that."
     )
     blocks: list[Block] = [lead] if lead else []
-    if run.verdict.entries[run.lead].verdict != "suspect":
+    if run.verdicts.verdict.entries[run.lead].verdict != "suspect":
         blocks.append(Points(words.four_questions(run)))
     blocks.append(
-        Points([(f"{name}: {run.verdict.entries[name].verdict}", words.model_verdict(run, name)) for name in described])
+        Points(
+            [
+                (f"{name}: {run.verdicts.verdict.entries[name].verdict}", words.model_verdict(run, name))
+                for name in described
+            ]
+        )
     )
     return Section("The verdict", blocks)
 
@@ -29,20 +34,54 @@ def certainty(run: Run) -> Section:
         "To beat the baselines, a model must be better than every one of them at the 5% level, in a paired bootstrap "
         "that resamples blocks of dates and seeds, and allows for every other model tried on this data. The verdict "
         "must also hold when doubtful data is set against it.",
-        _edges(run.verdict),
+        _edges(run.verdicts.verdict),
     ]
-    if run.verdict.metric != run.skill.metric:
-        blocks.append(_edges(run.skill))
-    doubts = list(run.verdict.entries[run.lead].stress)
+    if run.verdicts.verdict.metric != run.verdicts.skill.metric:
+        blocks.append(_edges(run.verdicts.skill))
+    doubts = list(run.verdicts.verdict.entries[run.lead].stress)
     if doubts:
-        spec = words.EDGE_FORMATS[run.verdict.metric]
+        spec = words.EDGE_FORMATS[run.verdicts.verdict.metric]
         headings = [heading for doubt in doubts for heading in (Heading(doubt.capitalize()), Heading("Edge", spec))]
         rows = [
             [name, *(value for doubt in doubts for value in (entry.stress[doubt].verdict, entry.stress[doubt].edge))]
-            for name, entry in run.verdict.entries.items()
+            for name, entry in run.verdicts.verdict.entries.items()
         ]
         blocks.append(Table([Heading("Model"), *headings], rows, "Under doubts about the data"))
-    return Section("How sure is this?", blocks)
+    return Section("How sure is this?", [*blocks, *_whole_run(run)])
+
+
+def _whole_run(run: Run) -> list[Block]:
+    judged = run.verdicts.verdict
+    earlier = f", {judged.earlier_trials:,} of them before this run" if judged.earlier_trials else ""
+    points = [("Trials allowed for", f"{judged.trials:,}{earlier}.")]
+    if judged.spa_p_value is not None:
+        points.append(
+            (
+                "Superior predictive ability",
+                f"p = {judged.spa_p_value:.3f} that no model here beats the hardest baseline.",
+            )
+        )
+    if judged.confidence_set:
+        points.append(
+            (
+                "Model confidence set",
+                f"With 90% confidence the best is among {words.listed(judged.confidence_set, 12)}.",
+            )
+        )
+    if judged.overfitting_probability is not None:
+        text = "of ways to halve the dates, the best model of one half falls below the median in the other."
+        points.append(("Backtest overfitting", f"In {judged.overfitting_probability:.0%} {text}"))
+    headings = [
+        Heading("Model"),
+        *(Heading(title, RATIO) for title in ("Net Sharpe", "Best by luck")),
+        *(Heading(title, SHARE) for title in ("Confidence above zero", "Above luck (deflated)")),
+        Heading("Years needed to prove", ",.1f"),
+    ]
+    rows = [
+        [name, each.sharpe, each.best_by_luck, each.probabilistic, each.deflated, each.minimum_track_record_years]
+        for name, each in run.verdicts.sharpe.items()
+    ]
+    return [Table(headings, rows, "Sharpe ratios, allowing for fat tails and for every trial"), Points(points)]
 
 
 def _edges(judgement: Judgement) -> Table:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from outsample.judging.learning_curves import Curve, read_curve
 from outsample.judging.learning_fit import NO_SKILL, Estimate, FitCheck, check_fit, in_sample_auc, out_of_sample_auc
-from outsample.models.recipe import _plain
+from outsample.models.recipe import to_plain
 from outsample.results.charts import lines, styles
 from outsample.results.content import Block, Points, Section, Table
 from outsample.results.formats import COUNT, Heading
@@ -65,11 +65,11 @@ def fit_summary(run: Run, name: str) -> dict[str, Any]:
     if name not in found.checks:
         return {}
     tuning = [
-        {"fold_opens": opens, **vars(choice), "values": {key: _plain(each) for key, each in choice.values.items()}}
+        {"fold_opens": opens, **vars(choice), "values": {key: to_plain(each) for key, each in choice.values.items()}}
         for opens, choice in _choices(run, name)
     ]
     curves = [
-        {**vars(curve), "values": _plain(list(curve.values)), "best": _plain(curve.best)}
+        {**vars(curve), "values": to_plain(list(curve.values)), "best": to_plain(curve.best)}
         for curve in found.curves[name]
     ]
     return {"fit": asdict(found.checks[name]), "tuning": tuning, "curves": curves}

@@ -1,7 +1,7 @@
 """The order of the ranking report."""
 
 from outsample.results.content import Section
-from outsample.tasks.rank.report import certainty, grounds, learning, returns
+from outsample.tasks.rank.report import audit, certainty, fit, grounds, learning, returns, signal
 from outsample.tasks.rank.run import Run
 
 _OUTLINE = (
@@ -12,9 +12,13 @@ _OUTLINE = (
     returns.costs,
     returns.timing,
     returns.exposure,
+    signal.alpha,
+    signal.analysis,
+    fit.fit,
     learning.seeds,
     learning.learned,
     certainty.certainty,
+    lambda run: audit.leaks(run.audit),
     grounds.data,
     grounds.assumptions,
 )

@@ -4,18 +4,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from outsample.display import show
 from outsample.portfolio.backtest import capacity, capacity_curve
 from outsample.portfolio.ledger import Series
 from outsample.portfolio.market import BASIS_POINT
 from outsample.results.charts import bars, lines
 from outsample.results.content import Block, Chart, Section, Table
-from outsample.results.formats import COUNT, METRICS, PER_PERIOD, SHARE, Heading, show
+from outsample.results.formats import COUNT, METRICS, PER_PERIOD, SHARE, Heading
 from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.rank.run import Run
 from outsample.tasks.rank.study import BASELINES
 from outsample.tasks.rank.words import TIMINGS
 
-_CAPITALS = tuple(10.0 ** np.arange(4, 9.5, 0.5))
+_CAPITALS = tuple(10.0 ** np.arange(4, 8.5, 0.5))
 
 
 def _metric_table(run: Run, names: Sequence[str]) -> Table:

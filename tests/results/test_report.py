@@ -1,0 +1,65 @@
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+
+import outsample
+from outsample.results.charts import lines
+
+HOSTILE = '[bold]</script><img src=x onerror="console.log(1)">'
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    market = outsample.simulate_market(assets=30, days=400, edge=0.1)
+    days, assets = np.nonzero(market.has_bar)
+    scores = np.random.default_rng(0).normal(size=len(days))
+    signal = pl.DataFrame({"date": market.dates[days], "ticker": np.array(market.tickers)[assets], HOSTILE: scores})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OUTSAMPLE_HOME", str(tmp_path_factory.mktemp("home")))
+        options = {"train": 120, "min_history": 20, "top": 3, "seeds": 2, "params": "forest.n_estimators=5"}
+        return outsample.rank(market, signal=signal, models="tree,forest,lasso", cost_aware=True, **options)
+
+
+def test_a_users_text_stays_text(result):
+    for page in (result.report, result._repr_html_()):
+        assert "<img src=x" not in page
+        assert "&lt;/script&gt;&lt;img src=x" in page
+    assert "[bold]" in repr(result)
+
+
+def test_the_report_says_that_its_data_is_simulated(result):
+    assert "simulated data" in result.report.partition("</header>")[0]
+
+
+def test_every_chart_draws_in_a_browser_without_a_complaint(result, tmp_path):
+    browser = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
+    (tmp_path / "report.html").write_text(result.report, "utf-8")
+    flags = [
+        *("--headless", "--disable-gpu", "--no-first-run", "--disable-quic", "--disable-sync"),
+        *("--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"),
+        *(
+            "--enable-logging=stderr",
+            "--virtual-time-budget=20000",
+            "--dump-dom",
+            f"--user-data-dir={tmp_path / 'user'}",
+        ),
+        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+    ]
+    page = subprocess.run(
+        [browser, *flags, (tmp_path / "report.html").as_uri()], capture_output=True, text=True, timeout=180
+    )
+    # The page's own policy forbids any request, and a refused one would show in the console.
+    assert [line for line in page.stderr.splitlines() if ":CONSOLE" in line] == []
+    assert page.stdout.count('class="chart js-plotly-plot"') == result.report.count('<div class="chart">') > 15
+
+
+def test_a_thinned_line_keeps_its_ends_and_extremes():
+    values = np.sin(np.arange(20_000.0))
+    values[[777, 12_345]] = -9, 9
+    (trace,) = lines("", np.arange(20_000), {"wave": values}).traces
+    assert len(trace["x"]) < 800
+    assert {0, 777, 12_345, 19_999} <= set(trace["x"])
