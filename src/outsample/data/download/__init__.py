@@ -1,0 +1,1 @@
+"""Public data without keys, kept as dated and hashed snapshots."""
