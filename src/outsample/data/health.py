@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from outsample.data.findings import Finding
 from outsample.data.panel import Frequency, Mask, Panel
+from outsample.data.reading.grids import MAX_PLACES
 from outsample.data.spans import Positions, Spans, cells, spans
 from outsample.data.survivorship import ENOUGH_COVERAGE, coverage_by_year
 from outsample.data.ticks import doubted_ticks, long_gap_days, row_medians
 
-_PLACES_SHOWN = 20
 _STALE_BARS: dict[Frequency, int] = {"intraday": 60, "daily": 6, "weekly": 4, "monthly": 4}
 # Longer than any holiday, and than the week for which New York closed in 2001.
 _CALENDAR_HOLE_DAYS: dict[Frequency, int] = {"intraday": 12, "daily": 12, "weekly": 20, "monthly": 50}
@@ -65,7 +65,7 @@ def _finding(
     """One finding, or none if there are no cases. The worst come first, and before all others those marked `first`."""
     if len(badness):
         order = np.lexsort((-badness,) if first is None else (-badness, ~first))
-        yield Finding(kind, message, len(badness), tuple(map(place, order[:_PLACES_SHOWN])), severity)
+        yield Finding(kind, message, len(badness), tuple(map(place, order[:MAX_PLACES])), severity)
 
 
 def _when(panel: Panel, row: int) -> str:

@@ -1,7 +1,9 @@
 """From a user's prices, in whatever shape, to a checked panel."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from outsample.data import health
 from outsample.data.columns import EVERY_COLUMN, named_roles
 from outsample.data.findings import Finding
 from outsample.data.membership import MEMBERSHIP_ROLES, with_membership
+from outsample.data.outside.ready import find_layout, read_ready_panel
 from outsample.data.panel import Grid, Mask, Panel, Source
 from outsample.data.reading.bars import Chunk, ChunkReader
 from outsample.data.reading.basis import to_one_basis
@@ -18,7 +21,7 @@ from outsample.data.reading.roles import Roles
 from outsample.data.reading.shapes import NotPricesError, Shape, find_shape
 from outsample.data.reading.splits import with_previous
 from outsample.data.settings import ReadOptions
-from outsample.data.sources import open_source
+from outsample.data.sources import Reading, open_source
 from outsample.data.stored import STORED_SUFFIX, load_panel
 from outsample.data.tables import Table, read_series
 from outsample.errors import InputError
@@ -78,13 +81,16 @@ def _price_options(options: ReadOptions) -> ReadOptions:
     return options.model_copy(update={"columns": columns})
 
 
-def _read(source: Any, chosen: ReadOptions) -> Panel:
+def _read(source: Any, chosen: ReadOptions, *, prices_only: bool = False) -> Panel:
     options = _price_options(chosen)
     reader = ChunkReader(options)
     chunks: list[Chunk] = []
     with open_source(source, options) as reading:
         rows = 0
         for batch in reading:
+            if not prices_only and batch.header not in reader.shapes and find_layout(batch, options):
+                panel = read_ready_panel(reading.parts, options, partial(_read, prices_only=True))
+                return replace(panel, source=_source(reading, chosen, panel.source.understood))
             if (rows := rows + sum(span.rows for span in batch.spans)) > MAX_CELLS:
                 raise InputError(f"{reading.name} has more than {MAX_CELLS:,} rows, which is the limit. Read fewer.")
             chunks += reader.chunks(batch)
@@ -101,13 +107,15 @@ def _read(source: Any, chosen: ReadOptions) -> Panel:
         understood["numbers"] = "decimal comma"
     if shapes[0].extract:
         understood["CRSP"] = shapes[0].extract.describe(common_only=options.securities == "common")
+    bars.findings[:0] = reading.findings
+    return _panel(bars, _source(reading, chosen, understood), all(each.as_traded for each in shapes))
+
+
+def _source(reading: Reading, chosen: ReadOptions, understood: Mapping[str, str]) -> Source:
     settings = chosen.model_dump(mode="json", exclude={"members", "index_list"}, exclude_defaults=True)
     arguments = {"prices": reading.argument, **settings} if reading.argument else {}
     files = tuple(sorted({str(file.path.absolute()) for file in reading.files}))
-    bars.findings[:0] = reading.findings
-    return _panel(
-        bars, Source(reading.name, arguments, understood, files=files), all(each.as_traded for each in shapes)
-    )
+    return Source(reading.name, arguments, understood, files=files)
 
 
 def _panel(bars: Bars, source: Source, as_traded: bool) -> Panel:

@@ -44,6 +44,11 @@ class Reading:
         self._findings: list[Finding] = []
 
     @property
+    def parts(self) -> list[Any]:
+        """Each file on disk and each frame, as a source of its own."""
+        return [*dict.fromkeys(str(file.path) for file in self.files), *self._frames]
+
+    @property
     def findings(self) -> list[Finding]:
         """One of each kind, for all files together."""
         merged: dict[str, Finding] = {}

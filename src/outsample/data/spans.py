@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from outsample.data.panel import Mask
+from outsample.data.panel import Grid, Mask
 
 Positions = NDArray[np.intp]
 
@@ -42,6 +42,12 @@ def cells(mask: Mask) -> tuple[Positions, Positions]:
     """The rows and columns of the true cells; several times as fast as `np.nonzero` on a sparse grid."""
     row, asset = np.divmod(np.flatnonzero(mask), max(mask.shape[1], 1))
     return row, asset
+
+
+def gather(grid: Grid, rows: Positions, asset: Positions) -> NDArray[np.float64]:
+    """Several rows of each of `asset`; NaN for those outside the grid."""
+    inside = (rows >= 0) & (rows < len(grid))
+    return np.where(inside, grid[np.where(inside, rows, 0), asset[:, None]], np.nan).astype(np.float64)
 
 
 def spans(mask: Mask) -> Spans:

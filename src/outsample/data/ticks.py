@@ -7,10 +7,9 @@ bar, in the days around it or in the rest of the market. A move is doubted only 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from outsample.data.panel import Frequency, Grid, Mask, Panel
-from outsample.data.spans import Positions, Spans, cells
+from outsample.data.spans import Positions, Spans, cells, gather
 
 # Log moves for daily bars: +25% for a spike, +42% or -30% for a jump, which takes in a missed 3-for-2 split.
 _SPIKE, _JUMP = 0.22, 0.35
@@ -86,8 +85,8 @@ def _large_moves(panel: Panel, gaps: Spans) -> tuple[Positions, Positions, Posit
 def _judge(panel: Panel, row: Positions, asset: Positions, previous: Positions) -> Ticks:
     stretch = _STRETCH[panel.frequency]
     steps = np.arange(_NEARBY_BARS + 1)
-    before = np.log(_gather(panel.close, previous[:, None] - steps, asset))
-    after = np.log(_gather(panel.close, row[:, None] + steps, asset))
+    before = np.log(gather(panel.close, previous[:, None] - steps, asset))
+    after = np.log(gather(panel.close, row[:, None] + steps, asset))
     moves_before, moves_after = np.abs(np.diff(before)), np.abs(np.diff(after))
     move = after[:, 0] - before[:, 0]
     size = np.abs(move)
@@ -124,7 +123,7 @@ def _volume_multiple(panel: Panel, row: Positions, asset: Positions, previous: P
     if panel.volume is None:
         return np.full(len(row), np.nan)
     # Looking well back, because trading is already heavy in the days before a collapse.
-    usual = row_medians(_gather(panel.volume, previous[:, None] - np.arange(0, _VOLUME_BARS, 3), asset))
+    usual = row_medians(gather(panel.volume, previous[:, None] - np.arange(0, _VOLUME_BARS, 3), asset))
     return np.where(usual > 0, panel.volume[row, asset] / usual, np.nan)
 
 
@@ -141,11 +140,6 @@ def _market_moved(panel: Panel, row: Positions, size: Grid) -> Mask:
     moves = np.abs(np.log(sample[rows] / sample[rows - 1]))
     enough = np.count_nonzero(~np.isnan(moves), axis=1) >= _FEWEST_FOR_A_MARKET
     return enough[which] & (row_medians(moves)[which] > size / 5)
-
-
-def _gather(grid: Grid, rows: Positions, asset: Positions) -> NDArray[np.float64]:
-    inside = (rows >= 0) & (rows < len(grid))
-    return np.where(inside, grid[np.where(inside, rows, 0), asset[:, None]], np.nan).astype(np.float64)
 
 
 def row_medians(values: Grid) -> Grid:

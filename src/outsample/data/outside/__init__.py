@@ -1,0 +1,1 @@
+"""Characteristics: outside data placed on the dates on which it was public."""
