@@ -22,7 +22,7 @@ def digest(*arrays: NDArray[Any]) -> str:
     """The SHA-256 of some arrays' contents."""
     hashed = hashlib.sha256()
     for array in arrays:
-        hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        hashed.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return hashed.hexdigest()
 
 

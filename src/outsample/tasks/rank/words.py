@@ -167,7 +167,7 @@ def four_questions(run: Run) -> list[tuple[str, str]]:
     returns, dates = outcome.mean("gross") - market, run.scored.dates
     early, later = np.array_split(returns, 2)
     errors = [half.mean() / t if (t := newey_west_t(half)) else np.inf for half in (early, later)]
-    change_t = (later.mean() - early.mean()) / np.hypot(*errors)
+    change_t = (later.mean() - early.mean()) / np.hypot(errors[0], errors[1])
     faded = (
         "Yes."
         if change_t <= -_CLEAR_T
