@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from outsample.errors import InputError
 from outsample.models.machine import kernel, pointer
 
+Rows = NDArray[np.integer[Any]]
 MISSING = 255
 """The code of NaN. Values have the codes below it."""
 _SAMPLE_ROWS = 100_000
@@ -32,26 +33,26 @@ class Bins:
     """Features by 256, rising, padded with infinity."""
 
     @classmethod
-    def learn(cls, X: ArrayLike) -> Self:
-        """A bin for each distinct value where there are at most 255, else quantiles. The same X gives the same bins."""
+    def learn(cls, X: ArrayLike, rows: Rows | None = None) -> Self:
+        """From X, or its `rows`: a bin for each distinct value where there are at most 255, else quantiles."""
         table = _as_table(X)
-        if len(table) > _SAMPLE_ROWS:
-            # Golden-ratio steps cover the rows evenly; a fixed stride could see the same few names of a panel.
-            spread = np.arange(_SAMPLE_ROWS) * ((5**0.5 - 1) / 2) % 1
-            table = table.take((np.sort(spread) * len(table)).astype(np.intp), axis=0)
+        rows = np.arange(len(table)) if rows is None else rows
+        table = table.take(rows[even_sample(len(rows), _SAMPLE_ROWS)], axis=0)
         edges = np.full((table.shape[1], MISSING + 1), np.inf, np.float32)
         for feature, column in enumerate(table.T):
             found = _column_edges(np.sort(column))
             edges[feature, : len(found)] = found
         return cls(frozen(edges))
 
-    def apply(self, X: ArrayLike) -> "BinnedTable":
-        """X as codes."""
+    def apply(self, X: ArrayLike, rows: Rows | None = None) -> "BinnedTable":
+        """X, or its `rows`, as codes. Their numbers are never copied."""
         table = _as_table(X)
         if table.shape[1] != len(self.edges):
             raise InputError(f"These bins were learnt on {len(self.edges)} features, but X has {table.shape[1]}.")
-        codes = np.empty(table.shape, np.uint8)
-        _encode(frozen(table), frozen(self.edges), codes)
+        # Indexing checks the bounds, which the kernel does not.
+        rows = np.arange(len(table))[slice(None) if rows is None else rows]
+        codes = np.empty((len(rows), table.shape[1]), np.uint8)
+        _encode(frozen(table), rows, frozen(self.edges), codes)
         return BinnedTable(self, frozen(codes))
 
     def same_as(self, other: "Bins") -> bool:
@@ -90,6 +91,14 @@ class BinnedTable:
         return frozen(columns)
 
 
+def even_sample(count: int, most: int) -> Rows:
+    """Up to `most` of the first `count` positions, rising, and always the same ones."""
+    if count <= most:
+        return np.arange(count)
+    # Golden-ratio steps cover the rows evenly; a fixed stride could see the same few names of a panel.
+    return (np.sort(np.arange(most) * ((5**0.5 - 1) / 2) % 1) * count).astype(np.intp)
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """A contiguous read-only view, so that numba meets one array type and compiles once."""
     view = np.ascontiguousarray(array).view()
@@ -121,10 +130,10 @@ def _column_edges(ordered: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 @kernel
-def _encode(table: NDArray[np.float32], edges: NDArray[np.float32], codes: NDArray[np.uint8]) -> None:
-    n_rows, n_features = table.shape
+def _encode(table: NDArray[np.float32], rows: Rows, edges: NDArray[np.float32], codes: NDArray[np.uint8]) -> None:
+    n_rows, n_features = codes.shape
     for row in range(n_rows):
-        values, out = pointer(table, row * n_features), pointer(codes, row * n_features)
+        values, out = pointer(table, rows[row] * n_features), pointer(codes, row * n_features)
         for feature in range(n_features):
             value, cuts, code = values[feature], pointer(edges, feature * (MISSING + 1)), 0
             for level in range(8):

@@ -14,12 +14,13 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from outsample.errors import InputError
-from outsample.models.binning import MISSING, BinnedTable
+from outsample.models.binning import MISSING, BinnedTable, even_sample
 from outsample.models.inputs import BinnedEstimator, Classifier, Floats, probabilities, shares
 from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT, Nodes, Trees
 
 _MAX_LEAVES, _MAX_QUERY_ROWS = 131_072, 10_000
 """LightGBM's own limits."""
+_SAMPLE_ROWS = 50_000
 _CODE_VALUES = np.append(np.arange(MISSING), np.nan).astype(np.float32)
 
 # Building LightGBM's copy of a table costs as much as 20 trees, so the seeds of a fold share one while the table lives.
@@ -27,15 +28,32 @@ _datasets: WeakKeyDictionary[BinnedTable, tuple[threading.Lock, dict[int, Any]]]
 _datasets_lock = threading.Lock()
 
 
+class _Batches:
+    """A table as LightGBM's `Sequence`. It reads only floats, and all at once would take four times the memory."""
+
+    def __init__(self, table: BinnedTable) -> None:
+        self._codes = table.codes
+
+    def __getitem__(self, rows: slice) -> NDArray[np.float32]:
+        return _CODE_VALUES.take(self._codes[rows])
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+
 def _dataset(table: BinnedTable, settings: dict[str, Any]) -> Any:
     """An unlabelled LightGBM data set of the table, the caller's own to label."""
     import lightgbm
 
+    lightgbm.Sequence.register(_Batches)
     with _datasets_lock:
         lock, by_bins = _datasets.setdefault(table, (threading.Lock(), {}))
     with lock:
         if settings["max_bin"] not in by_bins:
-            by_bins[settings["max_bin"]] = lightgbm.Dataset(_CODE_VALUES[table.codes], params=settings).construct()
+            sample = _CODE_VALUES[table.codes[even_sample(len(table), _SAMPLE_ROWS)]]
+            batches: Any = _Batches(table)
+            like = lightgbm.Dataset(sample, params=settings)
+            by_bins[settings["max_bin"]] = lightgbm.Dataset(batches, reference=like, params=settings).construct()
         return by_bins[settings["max_bin"]].subset(range(len(table))).construct()
 
 
@@ -90,8 +108,6 @@ class _Boosting(BinnedEstimator):
         data_settings = {
             "max_bin": min(self._whole("max_bins", 2), MISSING),
             "min_data_in_bin": 1,
-            "bin_construct_sample_cnt": 50_000,
-            "data_random_seed": 0,
             "feature_pre_filter": False,
             "enable_bundle": False,
             "is_enable_sparse": False,
