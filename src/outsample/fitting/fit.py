@@ -35,7 +35,7 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
     train, test = views.inputs(entry.inputs, entry.form)
     estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, seed))
     try:
-        _train(estimator, train, views, entry.label)
+        train_on(estimator, train, views, entry.label)
         outputs = outputs_of(estimator, test)
         if len(outputs) != len(fold.test):
             raise InputError(f"Model {entry.name!r} gave {len(outputs):,} predictions for {len(fold.test):,} rows.")
@@ -57,7 +57,8 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
     )
 
 
-def _train(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> None:
+def train_on(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> None:
+    """Fit on the fold's labelled training rows, with the validation rows and dates if the estimator takes them."""
     problem, fold = views.problem, views.fold
     if label is None:
         estimator.fit(inputs)

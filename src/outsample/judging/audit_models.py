@@ -9,7 +9,7 @@ from sklearn.base import clone
 from outsample.errors import InputError
 from outsample.features.cross_section import rank_rows
 from outsample.fitting.entry import Entry
-from outsample.fitting.fit import _train, outputs_of
+from outsample.fitting.fit import outputs_of, train_on
 from outsample.fitting.runner import run, scored_rows
 from outsample.fitting.views import FoldViews
 from outsample.judging.audit import Check, counted, outcomes
@@ -62,7 +62,7 @@ def later_rows(problem: Problem, fold: Fold, entries: Sequence[Entry]) -> list[C
 def _later_rows_fault(views: FoldViews, entry: Entry, stops: Sequence[int]) -> str | None:
     train, test = views.inputs(entry.inputs, entry.form)
     estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, 0))
-    _train(estimator, train, views, entry.label)
+    train_on(estimator, train, views, entry.label)
     whole = as_values(outputs_of(estimator, test))
     for stop in stops:
         moved = changed(whole[:stop], as_values(outputs_of(estimator, test[:stop])), _TOLERANCE)

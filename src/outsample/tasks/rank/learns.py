@@ -88,6 +88,7 @@ def _on_last_block(study: Study, options: LearnsOptions, shortest: int) -> Study
         )
     one_fold = {
         "start": usable[earlier],
+        "end": usable[-1],
         "train": min(options.longest + span, earlier) if options.longest else earlier,
         "trade": test,
         "window": "rolling",
@@ -160,7 +161,7 @@ def _summary(
                 "metrics": ["rank_ic"],
                 "units": "Rank IC on the test block; for a model, with the longest history.",
             },
-            "data": describe_panel(study.panel),
+            "data": describe_panel(study.panel, study.signals),
         }
     )
 
