@@ -1,6 +1,7 @@
 """A column of dates or times, in any spelling, as the exchange's own clock showed them."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from outsample.data.panel import Dates
 from outsample.data.reading.days import EPOCH, days_from_text, readings, times_from_numbers
 from outsample.data.reading.numerals import MISSING
 from outsample.data.settings import TableOptions
+from outsample.data.tickers import without_grouping
 from outsample.errors import InputError
 
 _CLOCK = (
@@ -34,7 +36,8 @@ class Stamps(NamedTuple):
 
 
 def looks_like_date(text: str) -> bool:
-    text = _ANY_CLOCK.sub("", text.strip()) if ":" in text else text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()
+    text = _ANY_CLOCK.sub("", text) if ":" in text else re.sub(r"^(\d\d)[,. ](\d{3})[,. ](\d{3})$", r"\1\2\3", text)
     return bool(_DATE_SHAPE.fullmatch(text) or (not _DECIMAL.fullmatch(text) and readings(text)))
 
 
@@ -71,7 +74,7 @@ def _stamps(labels: pl.Series, options: TableOptions, place: Callable[[int], str
         return Stamps(local, f"times in {zone}", zone == "UTC" and not options.timezone)
     if isinstance(labels.dtype, pl.Date | pl.Datetime):
         return Stamps(labels.cast(pl.Datetime("us")).to_numpy(), "dates")
-    text = labels.cast(pl.String).str.normalize("NFKC").str.strip_chars()
+    text = without_grouping(labels.cast(pl.String).str.normalize("NFKC").str.strip_chars())
     numbers = text.cast(pl.Float64, strict=False).to_numpy()
     is_number = np.isfinite(numbers)
     # 01.2024 is a month, not a number.

@@ -187,9 +187,12 @@ def _from_lists(table: Table, days: Dates) -> Membership:
     marks = r"[,;|]" if rows["ticker"].str.contains(r"[,;|]").any() or not plural else r"\s+"
     lists = pl.col("ticker").str.replace_all(r"[\[\]'\"]", "").str.replace_all(marks, ",").str.split(",")
     rows = rows.select("date", lists).explode("ticker")
+    one_a_row = len(rows) <= len(frame)
     rows = rows.with_columns(pl.col("ticker").str.strip_chars()).filter(pl.col("ticker") != "")
     names, codes = factorise(rows["ticker"])
-    if len(list_days) > 2 and len(rows) < 1.2 * len(names):
+    if names.is_empty():
+        raise InputError(f"{table.name} names no tickers. {_FORMS}")
+    if one_a_row and len(list_days) > 2 and len(rows) < 1.2 * len(names):
         raise InputError(
             f"{table.name} gives most tickers one date only, so it is not a whole list on each date. If that is the "
             f"day of joining, say so with --columns start=NAME. {_FORMS}"

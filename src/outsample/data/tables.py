@@ -13,7 +13,7 @@ from outsample.data.columns import DATE_ROLES, find_name, name_key
 from outsample.data.dates import check_utc_days, factorise, has_clock, is_intraday, opening_days, read_stamps
 from outsample.data.findings import Finding
 from outsample.data.reading.batches import Batch, Span, place_in
-from outsample.data.reading.layout import Header
+from outsample.data.reading.header import Header
 from outsample.data.reading.numerals import DecimalMark, not_a_number, read_numbers, unreadable
 from outsample.data.reading.roles import Roles
 from outsample.data.settings import TableOptions

@@ -27,7 +27,12 @@ def clean_tickers(column: pl.Series) -> pl.Series:
     text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
     text = text.str.normalize("NFKC").str.strip_chars().str.strip_chars("\0")
     text = text.str.replace(r"^(\d+)\.0$", "$1").str.replace(rf"^'({FORMULA})", "$1")
-    return text.replace("", None)
+    return without_grouping(text).replace("", None)
+
+
+def without_grouping(text: pl.Series) -> pl.Series:
+    """A spreadsheet may have put thousands marks into a number that is a name, such as a PERMNO or 20240131."""
+    return text.str.replace(r"^(\d{1,3})[,. ](\d{3})(?:[,. ](\d{3}))?$", "$1$2$3")
 
 
 def match_tickers(names: Iterable[str], tickers: Sequence[str]) -> NDArray[np.intp]:

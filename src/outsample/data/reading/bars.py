@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from outsample.data.dates import factorise
 from outsample.data.panel import Grid
 from outsample.data.reading.batches import Batch, Span, place_in
-from outsample.data.reading.layout import Header
+from outsample.data.reading.header import Header
 from outsample.data.reading.numerals import DecimalMark, not_a_number, read_numbers, unreadable
 from outsample.data.reading.roles import Roles
 from outsample.data.reading.shapes import Shape, find_shape
@@ -63,7 +63,10 @@ class ChunkReader:
             )
             self._floats[header] = plain if safe else []
         shape = self.shapes[header]
-        frame = batch.load(shape.columns, self._floats[header])
+        last = next((name for name, field in zip(header.names[::-1], header.fields[::-1], strict=True) if field), None)
+        frame = batch.load(list(dict.fromkeys([*shape.columns, *filter(None, [last])])), self._floats[header])
+        if last and frame[last].has_nulls():
+            batch.check_row_lengths()
         if any(kind == pl.String for kind in (frame[name].dtype for name in shape.number_columns)):
             frame = _blank_fillers(frame, header)
         numbers = self._numbers(frame, batch, shape)

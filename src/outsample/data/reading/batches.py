@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from outsample.data.findings import Finding
-from outsample.data.reading.layout import Header
+from outsample.data.reading.header import Header
 
 BATCH_BYTES = 8 * 2**20
 _SAMPLE_ROWS = 200
@@ -56,6 +56,10 @@ class Batch(ABC):
     def sample(self) -> pl.DataFrame:
         """The first rows."""
         return self.head(_SAMPLE_ROWS)
+
+    def check_row_lengths(self) -> None:
+        """Refuse a row that has lost a cell, since its later values would land in the wrong columns."""
+        return
 
     @abstractmethod
     def head(self, rows: int) -> pl.DataFrame: ...

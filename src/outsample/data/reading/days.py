@@ -66,7 +66,8 @@ def readings(text: str) -> dict[str, date]:
     only = None
     if len(words) == 1 and (month := _MONTHS.get(words[0])):
         if len(digits) == 1:
-            only = _day(digits[0], month, None)
+            # Jan-20 is a month, but 20-Jan is a day whose year is lost.
+            only = _day(digits[0], month, None) if len(digits[0]) == 4 or tokens[-1] == digits[0] else None
         elif len(digits) == 2 and len(digits[0]) == 4:
             only = _day(digits[0], month, digits[1])
         elif len(digits) == 2:
@@ -106,7 +107,8 @@ def days_from_text(texts: Sequence[str], order: str | None, place: Callable[[int
     if "ymd" in days and len(days) > 1 and dated:
         # 31/01/24 could be in 2031. That spelling is rare, so it stays in the running only if it packs the dates closer.
         spans = {name: np.ptp(each[dated]) for name, each in days.items()}
-        if 2 * spans["ymd"] >= min(span for name, span in spans.items() if name != "ymd"):
+        named_month = any(map(str.isalpha, texts[dated[0]]))
+        if named_month or 2 * spans["ymd"] >= min(span for name, span in spans.items() if name != "ymd"):
             del days["ymd"]
     (name, chosen), *others = days.items()
     for other_name, other in others:
@@ -117,7 +119,7 @@ def days_from_text(texts: Sequence[str], order: str | None, place: Callable[[int
                 f"{place(first)}: {texts[first]!r} may be {chosen[first]} or {other[first]}, and no other row settles "
                 f"it. Give --date-order {name} ({_ORDERS[name]}) or --date-order {other_name} ({_ORDERS[other_name]})."
             )
-    return chosen, _ORDERS[name] if witness is not None or order else "written out"
+    return chosen, _ORDERS[name] if witness is not None or order else "in one possible order"
 
 
 def times_from_numbers(numbers: NDArray[np.float64], order: str | None) -> tuple[Dates, str]:

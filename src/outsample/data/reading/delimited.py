@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
+import numpy as np
 import polars as pl
 
 from outsample.data.findings import Finding
@@ -49,6 +50,20 @@ class TextBatch(Batch):
                 f"Put quotes around any value that holds {self.header.separator!r}, or complete the header."
             )
         return frame
+
+    def check_row_lengths(self) -> None:
+        data = np.frombuffer(b"".join(self.pieces), np.uint8)
+        ends = np.flatnonzero(data == ord("\n"))
+        marks = np.diff(np.searchsorted(np.flatnonzero(data == ord(self.header.separator or ",")), ends), prepend=0)
+        width = len("\0".join(self.header.fields).rstrip("\0").split("\0")) if self.header.written else 0
+        short = np.flatnonzero((marks > 0) & (marks + 1 < width))
+        # Some programs leave out every row's empty last cells, so only a rare short row is a damaged one.
+        rare = len(short) <= max(min(3, len(ends) // 3), len(ends) // 100)
+        if len(short) and rare and len(ends) == sum(span.rows for span in self.spans):
+            raise InputError(
+                f"{self.place(int(short[0]))} has {marks[short[0]] + 1} cells where the header names {width}, so it is "
+                "cut short or its values are out of place. Complete the row, with empty cells if need be, or delete it."
+            )
 
     def _parse(self, data: bytes, columns: Sequence[str], floats: Collection[str]) -> pl.DataFrame:
         names = [*self.header.names, _BEYOND]

@@ -13,7 +13,7 @@ from outsample.data.columns import role_of
 from outsample.data.reading.batches import FrameBatch, Span
 from outsample.data.reading.delimited import choose
 from outsample.data.reading.files import check_archive, explained
-from outsample.data.reading.layout import Header, two_level_header
+from outsample.data.reading.header import Header, two_level_header
 from outsample.errors import InputError
 
 MAX_SHEET_CELLS = 50_000_000

@@ -5,46 +5,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 
 from outsample.data.columns import BAR_ROLES, DATE_ROLES, name_key, role_of
 from outsample.data.dates import looks_like_date
+from outsample.data.reading.header import Header, Row, filled, read_header
+from outsample.data.reading.numerals import MISSING
 from outsample.errors import InputError
 
 MAX_COLUMNS = 100_000
 _SAMPLE_ROWS = 150
 _SAMPLE_COLUMNS = 40
 _NUMBER = re.compile(r"[^\w]{0,3}\d[\d\s.,']*(?:[eE][+-]?\d+)?\s?[^\w]{0,2}[KMB]?")
+_NO_VALUE = re.compile(MISSING)
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean|count)\b", re.IGNORECASE)
 _BLANK_LINES = re.compile(rb"\n(?:[ \t\r,;|\"]*\n)+")
-Row = list[str]
-
-
-@dataclass(frozen=True)
-class Header:
-    """The names of a table's columns."""
-
-    fields: tuple[str, ...]
-    """As written, so possibly empty or repeated."""
-    tickers: tuple[str, ...] = ()
-    """Each column's ticker, where a second header row gives several."""
-    separator: str | None = None
-    written: bool = True
-
-    @cached_property
-    def names(self) -> list[str]:
-        """Distinct names; a column without one is called by its position."""
-        seen: set[str] = set()
-        names = []
-        for number, field in enumerate(self.fields, 1):
-            name = f"{field} {self.tickers[number - 1]}".strip() if self.tickers else field
-            name = name or f"column {number}"
-            while name in seen:
-                name = f"{name} (column {number})"
-            seen.add(name)
-            names.append(name)
-        return names
 
 
 @dataclass(frozen=True)
@@ -77,10 +52,11 @@ class Layout:
         if _TOTAL.match(cells[0]):
             return self.date_column is not None or name_key(cells[0]).endswith(("total", "totals"))
         values = [row[column] for column in self.value_columns if column < len(row) and _kind(row[column]) != "text"]
-        remark = len(cells) == 1 or (
-            self.date_column is not None and (len(cells) < len(self.header.fields) or not row[0])
-        )
-        return (remark and not any(values)) or bool(re.match(r"[^\W\d][^:]*:", cells[0]) and not self.is_data(row))
+        # One bare word may be a ticker whose other cells are empty.
+        prose = " " in cells[0] or len(cells[0]) > 12 or len(row) == 1
+        remark = prose and (len(cells) == 1 or (self.date_column is not None and len(cells) < len(self.header.fields)))
+        labelled = bool(re.match(r"[^\W\d][^:]*:( |$)", cells[0]))
+        return len(self.header.fields) > 1 and ((remark and not any(values)) or (labelled and not self.is_data(row)))
 
 
 def _kind(cell: str) -> str:
@@ -99,10 +75,6 @@ def split_rows(lines: Sequence[str], separator: str) -> Iterator[tuple[int, Row]
             above = reader.line_num
     except csv.Error:
         return
-
-
-def _filled(row: Row) -> int:
-    return len(row) - row.count("")
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -127,7 +99,7 @@ def _is_data(row: Row, date_column: int | None, value_columns: Sequence[int]) ->
     if date_column is not None:
         return date_column < len(row) and looks_like_date(row[date_column])
     cells = [row[column] for column in value_columns if column < len(row)]
-    kinds = Counter(_kind(cell) for cell in cells if cell and name_key(cell) not in ("na", "nan", "null", ""))
+    kinds = Counter(_kind(cell) for cell in cells if not _NO_VALUE.match(cell))
     return 2 * kinds["text"] < kinds.total() + 1 and kinds["text"] < kinds.total() and not _names_a_key(row)
 
 
@@ -143,44 +115,67 @@ def find_layout(lines: Sequence[str], separator: str, name: str) -> Layout:
     if max(len(row) for _, row in rows) > MAX_COLUMNS:
         raise InputError(f"{name} has more than {MAX_COLUMNS:,} columns, which is the limit. Save it as a long table.")
     date_column, value_columns = _value_columns([row for _, row in rows])
-    is_data = [_is_data(row, date_column, value_columns) for _, row in rows[:100]]
+    cells = [row for _, row in rows]
+    start = _first_sound_row(cells, date_column, value_columns)
+    width = max(map(len, cells[start : start + 3]), default=0)
+    usual = max(map(filled, cells[start : start + 3]), default=0)
+    # Above it may lie data with a gap or a fault, which must be neither skipped nor taken for the header.
+    flawed = [bool(value_columns) and _is_flawed_data(row, date_column, value_columns) for row in cells[:start]]
+    named = [
+        position
+        for position, row in enumerate(cells[:start])
+        if not flawed[position] and 2 * filled(row) >= min(usual, 4) and (width < 2 or len(row) > 1)
+    ]
+    main = max(named[-8:], key=lambda position: _header_score(cells[position], usual), default=-1)
+    below = [each for each in range(main + 1, start) if flawed[each] or _is_data(cells[each], None, value_columns)]
+    start = next((each for each in below if main >= 0 or filled(cells[each]) > 2), start)
+    start = start if value_columns else main + 1
+    above = rows[start][0] if start < len(rows) else len(lines)
+    if main < 0:
+        header = Header(("",) * width, separator=separator, written=False)
+        return Layout(header, above, _titles(rows[:start]), None, date_column, value_columns)
+    others = cells[main + 1 : start] + cells[max(main - 2, 0) : main][::-1]
+    header, ticker = read_header(cells[main], others, separator, date_column or 0)
+    titles = _titles([*rows[:main], (rows[main][0], [])])[:-1]
+    return Layout(header, above, titles, ticker or _title_ticker(rows[:main]), date_column, value_columns)
+
+
+def _first_sound_row(rows: Sequence[Row], date_column: int | None, value_columns: Sequence[int]) -> int:
+    def is_data(position: int) -> bool:
+        row = rows[position]
+        # pandas heads the columns of an unnamed frame with 0, 1, 2.
+        numbered = position == 0 and len(row) > 2 and row[1:] == [str(n + (row[0] == "0")) for n in range(len(row) - 1)]
+        return not numbered and _is_data(row, date_column, value_columns)
 
     def is_metadata(position: int) -> bool:
-        above = [row for _, row in rows[:position]]
+        """A line such as `Exported,2024-01-05` has a fuller header below it and none above."""
+        size, above = filled(rows[position]), rows[:position]
+        below = range(position + 1, min(position + 12, len(rows)))
         return any(
-            not is_data[later] and _filled(row) > _filled(rows[position][1]) and row not in above and _is_header(row)
-            for later, (_, row) in enumerate(rows[: len(is_data)][: position + 12])
-            if later > position
-        ) and not any(_is_header(row) and _filled(row) > max(2, _filled(rows[position][1])) for row in above)
+            filled(rows[n]) > size and not is_data(n) and rows[n] not in above and _is_header(rows[n]) for n in below
+        ) and not any(_is_header(row) and filled(row) > max(2, size) for row in above)
 
-    start = next((position for position, yes in enumerate(is_data) if yes and not is_metadata(position)), None)
-    if start is None:
-        start = 1 + max(range(min(len(rows), 10)), key=lambda position: (_filled(rows[position][1]), -position))
-    width = max((len(row) for _, row in rows[start : start + 3]), default=0)
-    usual = max((_filled(row) for _, row in rows[start : start + 3]), default=0)
-    # The nearest rows that could name the columns; of those, the one with the most known and distinct names.
-    near = [position for position in range(start) if 2 * _filled(rows[position][1]) >= min(usual, 4)][-8:]
-    near = [position for position in near if width < 2 or len(rows[position][1]) > 1]
-    if not near:
-        header = Header(("",) * width, separator=separator, written=False)
-        return Layout(header, rows[start][0], _titles(rows[:start]), None, date_column, value_columns)
-    main = max(near, key=lambda position: _header_score(rows[position][1], usual))
-    # Rows between the header and the first good row are data with a fault, unless they name or qualify the columns.
-    for position in range(main + 1, start):
-        row = rows[position][1]
-        if not value_columns or (_is_data(row, None, value_columns) and not _names_a_key(row)):
-            start = position
-            break
-    others = [row for _, row in rows[main + 1 : start] + rows[max(main - 2, 0) : main][::-1]]
-    header, ticker = _header(rows[main][1], others, separator, date_column)
-    titles = _titles([*rows[:main], (rows[main][0], [])])[:-1]
-    above = rows[start][0] if start < len(rows) else len(lines)
-    return Layout(header, above, titles, ticker or _title_ticker(rows[:main]), date_column, value_columns)
+    for position in range(len(rows)):
+        if is_data(position) and not is_metadata(position):
+            return position
+    # All text: the header is the first of the fullest rows.
+    return 1 + max(range(min(len(rows), 10)), key=lambda position: (filled(rows[position]), -position))
+
+
+def _is_flawed_data(row: Row, date_column: int | None, value_columns: Sequence[int]) -> bool:
+    values = [row[column] for column in value_columns if column < len(row) and not _NO_VALUE.match(row[column])]
+    if not values:
+        return not _names_a_key(row) and len(row) > 1
+    # A header can be numbers too, but then it names the dates or leaves their cell empty.
+    key = row[date_column] if date_column is not None and date_column < len(row) else ""
+    labelled = not key or role_of(key) is not None or not (set(key) & set("0123456789"))
+    measured = any(_kind(cell) == "date" or (_kind(cell) == "number" and not cell.isdecimal()) for cell in values)
+    return _is_data(row, None, value_columns) and (measured or not labelled) and role_of(key) is None
 
 
 def _value_columns(rows: Sequence[Row]) -> tuple[int | None, tuple[int, ...]]:
     """The first column that holds a date in nearly every row, and all that hold dates or numbers."""
-    body = [row for row in rows if _filled(row) > 1] or rows
+    body = [row for row in rows if filled(row) > 1] or rows
     body = body[-30:] if len(body) > 60 else body[len(body) // 3 :]
     date_column, values = None, []
     for column in range(min(max(map(len, body)), _SAMPLE_COLUMNS)):
@@ -196,10 +191,11 @@ def _is_header(row: Row) -> bool:
     return _names_a_key(row) or all(_kind(cell) in ("text", "empty") for cell in row[:_SAMPLE_COLUMNS])
 
 
-def _header_score(row: Row, usual: int) -> tuple[bool, int, int]:
+def _header_score(row: Row, usual: int) -> tuple[bool, int, bool, int]:
     known = {role_of(cell, surely=True) for cell in row[:_SAMPLE_COLUMNS]} - {None}
     fields = any(role_of(cell, surely=True) in BAR_ROLES for cell in row[1:_SAMPLE_COLUMNS])
-    return _filled(row) + 1 >= usual, 2 * len(known) + fields * 2 + ("date" in known), len(set(row) - {""})
+    words = _is_header(row)
+    return filled(row) + 1 >= usual, 2 * len(known) + fields * 2 + ("date" in known), words, len(set(row) - {""})
 
 
 def _titles(rows: Sequence[tuple[int, Row]]) -> tuple[str, ...]:
@@ -214,44 +210,6 @@ def _title_ticker(rows: Sequence[tuple[int, Row]]) -> str | None:
         ):
             return named[1]
     return None
-
-
-def _header(main: Row, others: Sequence[Row], separator: str, date_column: int | None) -> tuple[Header, str | None]:
-    """Names from the main row, completed by a row of tickers and a row that names only the dates."""
-    fields = list(main)
-    key = date_column or 0
-    for row in others:
-        if key < min(len(row), len(fields)) and role_of(row[key]) == "date" and role_of(fields[key]) != "date":
-            fields[key] = row[key]
-    bars = [role for role in map(role_of, fields[1:]) if role in BAR_ROLES]
-    for row in others:
-        labelled = role_of(row[0], surely=True) == "ticker" and _filled(row) + 1 >= _filled(fields) > 1 and bool(bars)
-        repeated = len(bars) > len(set(bars)) and 2 * len(bars) >= _filled(fields) - 1
-        merged = bool(bars) and _filled(fields[1:]) == len(bars) < _filled(row[1:]) and "" in fields[1:]
-        if not any(role_of(cell, surely=True) == "ticker" for cell in fields[1:]) and (labelled or repeated or merged):
-            tickers = [*row, *[""] * len(fields)][: len(fields)]
-            if role_of(tickers[0]) in ("ticker", "date"):
-                tickers[0] = ""
-            if len(set(tickers) - {""}) > 1 or labelled:
-                fields[key] = fields[key] if role_of(fields[key]) == "date" else "date"
-                return two_level_header(_spread(fields) if merged else fields, _spread(tickers), separator)
-    return Header(tuple(fields), separator=separator), None
-
-
-def _spread(cells: Sequence[str]) -> Row:
-    """A merged cell names every column under it."""
-    spread: Row = []
-    for cell in cells:
-        spread.append(cell or (spread[-1] if spread else ""))
-    return spread
-
-
-def two_level_header(fields: Row, tickers: Row, separator: str | None = None) -> tuple[Header, str | None]:
-    """The header of columns named by field and ticker, and the ticker if there is only one."""
-    distinct = set(tickers) - {""}
-    if len(distinct) <= 1:
-        return Header(tuple(fields), separator=separator), next(iter(distinct), None)
-    return Header(tuple(fields), tuple(tickers), separator), None
 
 
 def next_table(body: bytes, layout: Layout) -> int | None:

@@ -26,7 +26,7 @@ def _grammar(mark: str) -> str:
 def _bare(text: pl.Series) -> pl.Series:
     """Without currency, spaces and accountants' brackets, and with any suffix as an exponent."""
     text = text.str.normalize("NFKC").str.replace_all(r"[\s'\u2019]", "").str.replace_all(_CURRENCY, "")
-    text = text.str.replace("\u2212", "-").str.replace(r"^\((.+)\)$", "-$1")
+    text = text.str.replace("\u2212", "-").str.replace(r"^\((.+)\)$|^([\d.,]+)-$", "-$1$2")
     power = text.str.extract(_SUFFIX).str.to_lowercase().replace({word: f"e{n}" for word, n in _POWERS.items()})
     return text.str.replace(_SUFFIX, "") + power.fill_null("")
 

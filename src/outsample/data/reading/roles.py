@@ -78,7 +78,7 @@ class Roles:
             return holds_dates(column, numbers_too=True)
         if role == "ticker":
             # ID, CODE and SYM are also tickers, at the head of a column of prices.
-            sure = candidates(role, [name], surely=True)
+            sure = len(name) > 3 and candidates(role, [name], surely=True)
             numbers = _text(column).cast(pl.Float64, strict=False)
             return bool(sure) or (column.count() > 0 and not (numbers % 1 != 0).any())
         return True
