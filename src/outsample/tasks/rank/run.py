@@ -55,10 +55,10 @@ class Run:
 
 
 def by_promise(verdict: Judgement, metrics: Mapping[str, Metrics]) -> list[str]:
-    """The models: those that beat the baselines first, suspect ones last, and otherwise by gross return."""
+    """The models: those that beat the baselines first, suspect ones last, and otherwise by the t of their gross return."""
 
     def promise(name: str) -> tuple[bool, bool, float]:
         word = verdict.entries[name].verdict
-        return word == "beats", word != "suspect", metrics[name]["gross_mean"] or 0
+        return word == "beats", word != "suspect", metrics[name]["gross_t"] or 0
 
     return sorted(verdict.entries, key=promise, reverse=True)

@@ -58,7 +58,7 @@ def _whole_run(run: Run) -> list[Block]:
         points.append(
             (
                 "Superior predictive ability",
-                f"p = {judged.spa_p_value:.3f} that no model here beats the hardest baseline.",
+                f"p = {judged.spa_p_value:.3f} for the hypothesis that no model here beats the hardest baseline.",
             )
         )
     if judged.confidence_set:

@@ -127,9 +127,10 @@ def _pace(run: Run) -> str:
 
 def _costs(run: Run) -> str:
     options = run.study.options
-    spread = "each name's own spread" if options.spreads is not None else f"a spread of {options.spread_bps:g} bp"
-    borrow = "each name's own fee" if options.borrow_fees is not None else f"{options.borrow_bps:g} bp a year"
+    trading = f"{options.cost_bps:g} bp"
+    if options.spreads is not None or options.spread_bps:
+        spread = f"a spread of {options.spread_bps:g} bp" if options.spreads is None else "each name's spread"
+        trading += f" and half of {spread}"
+    borrow = f"{options.borrow_bps:g} bp a year" if options.borrow_fees is None else "each name's own fee"
     impact = f"square-root market impact at {options.capital:,.0f} a side" if options.capital else "no market impact"
-    return (
-        f"{options.cost_bps:g} bp and half of {spread} on each unit traded, after drift; {borrow} on shorts; {impact}."
-    )
+    return f"{trading} on each unit traded, after drift; {borrow} on shorts; {impact}."

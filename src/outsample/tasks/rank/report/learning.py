@@ -1,5 +1,7 @@
 """What the models learned, and how much depends on the seed."""
 
+from typing import Any
+
 import numpy as np
 
 from outsample.results.charts import bars, lines
@@ -70,7 +72,7 @@ def _importance(run: Run) -> list[Block]:
     ]
 
 
-def _rules(run: Run, name: str, rules: list[dict]) -> list[Block]:  # type: ignore[type-arg]
+def _rules(run: Run, name: str, rules: list[dict[str, Any]]) -> list[Block]:
     by_median = run.fitted[name].entry.label == "median"
     outcome = Heading("Beat the median", SHARE) if by_median else Heading("Mean target", PER_PERIOD)
     headings = [Heading("If"), Heading("Training rows", COUNT), outcome]
