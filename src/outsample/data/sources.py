@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from outsample.data.columns import role_of
 from outsample.data.findings import Finding
 from outsample.data.reading.batches import BATCH_BYTES, Batch, FrameBatch
 from outsample.data.reading.delimited import TextBatch, TextReader
@@ -77,10 +78,10 @@ class Reading:
     def _pieces(self) -> Iterator[Batch]:
         text = TextReader(self._options)
         for file, label in zip(self.files, file_labels(self.files) if self.files else [], strict=True):
-            empty = True
+            empty, subject = True, role_of(label, surely=True)
             for batch in self._read(file, label, text):
                 empty = False
-                yield batch
+                yield replace(batch, header=replace(batch.header, subject=subject)) if subject else batch
             if empty:
                 self._findings.append(Finding("empty_file", "Files with no rows were left out.", 1, (file.name,)))
         for frame in self._frames:

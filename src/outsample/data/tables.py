@@ -124,6 +124,10 @@ def _typed(
     asked = sorted({*need, *want}, key=lambda role: (role == "date", role != "ticker", role))
     found = {role: name for role in asked if (name := roles.find(role))}
     labelled = "ticker" in asked and "ticker" not in found and by_file and "ticker" not in roles.given
+    if labelled and "ticker" not in need:
+        # Files cut by year are one series, and files with different columns are series of their own.
+        dates = frame[found["date"]] if "date" in found else pl.Series()
+        labelled = len({span.label for span in spans}) > 1 and 2 * dates.is_duplicated().sum() > len(dates)
     for role in need:
         if role not in found and not (role == "ticker" and labelled):
             raise roles.missing(role)

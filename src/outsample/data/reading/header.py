@@ -19,6 +19,8 @@ class Header:
     """Each column's ticker, where a second header row gives several."""
     separator: str | None = None
     written: bool = True
+    subject: str | None = None
+    """The role that the file's name gives to a column for each ticker, as `volume.csv` does."""
 
     @cached_property
     def names(self) -> list[str]:

@@ -126,6 +126,9 @@ def find_layout(lines: Sequence[str], separator: str, name: str) -> Layout:
         for position, row in enumerate(cells[:start])
         if not flawed[position] and 2 * filled(row) >= min(usual, 4) and (width < 2 or len(row) > 1)
     ]
+    # An empty line parts a title from the header.
+    block = max((each for each in named if each and rows[each][0] > rows[each - 1][0] + 1), default=0)
+    named = [each for each in named if each >= block or _names_a_key(cells[each])]
     main = max(named[-8:], key=lambda position: _header_score(cells[position], usual), default=-1)
     below = [each for each in range(main + 1, start) if flawed[each] or _is_data(cells[each], None, value_columns)]
     start = next((each for each in below if main >= 0 or filled(cells[each]) > 2), start)
@@ -165,7 +168,7 @@ def _first_sound_row(rows: Sequence[Row], date_column: int | None, value_columns
 def _is_flawed_data(row: Row, date_column: int | None, value_columns: Sequence[int]) -> bool:
     values = [row[column] for column in value_columns if column < len(row) and not _NO_VALUE.match(row[column])]
     if not values:
-        return not _names_a_key(row) and len(row) > 1
+        return not _names_a_key(row) and len(row) > 1 and not all(map(_NO_VALUE.match, row))
     # A header can be numbers too, but then it names the dates or leaves their cell empty.
     key = row[date_column] if date_column is not None and date_column < len(row) else ""
     labelled = not key or role_of(key) is not None or not (set(key) & set("0123456789"))
@@ -194,7 +197,7 @@ def _is_header(row: Row) -> bool:
 def _header_score(row: Row, usual: int) -> tuple[bool, int, bool, int]:
     known = {role_of(cell, surely=True) for cell in row[:_SAMPLE_COLUMNS]} - {None}
     fields = any(role_of(cell, surely=True) in BAR_ROLES for cell in row[1:_SAMPLE_COLUMNS])
-    words = _is_header(row)
+    words = _is_header(row) and all(cell.count(" ") < 6 for cell in row)
     return filled(row) + 1 >= usual, 2 * len(known) + fields * 2 + ("date" in known), words, len(set(row) - {""})
 
 

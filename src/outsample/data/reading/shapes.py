@@ -112,8 +112,8 @@ def find_shape(batch: Batch, roles: Roles) -> Shape:
         return _wide(roles, [(name, *pair) for name, pair in joined.items()])
     if not every and 2 * sum(bool(_RATES.search(name)) for name in numeric) > len(numeric):
         raise not_prices(batch.name, f"its columns ({', '.join(numeric[:3])}) are named like yields or returns")
-    of_file = role_of(batch.spans[0].label, surely=True)
-    role = every or (of_file if of_file in _VALUES else "close")
+    subject = batch.header.subject if len(numeric) > 1 else None
+    role = every or (subject if subject and subject in _VALUES else "close")
     # A column with words where its first prices should be is still a ticker's, and is refused at that row.
     held = set(numeric) | {name for name in roles.free() if written[name] and roles.any_numbers(name)}
     return _wide(roles, [(name, role, written[name]) for name in batch.header.names if name in held])

@@ -1,0 +1,117 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from outsample.data.prices import read_prices
+from outsample.errors import InputError
+
+
+def bars(**columns):
+    days = np.busday_offset("2020-01-02", np.arange(len(next(iter(columns.values())))))
+    return pl.DataFrame({"date": days, "ticker": "A", **columns}, strict=False)
+
+
+def returns(panel):
+    return panel.close[1:, 0] / panel.close[:-1, 0] - 1
+
+
+def kinds(panel):
+    return {each.kind for each in panel.findings}
+
+
+def test_the_range_follows_the_adjusted_close_and_keeps_its_ties():
+    panel = read_prices(bars(open=[99, 50], high=[100.1, 52], low=[98, 49], close=[100.1, 51], adj_close=[33.7, 34]))
+    np.testing.assert_allclose(panel.open[:, 0], [99 * 33.7 / 100.1, 50 * 34 / 51])
+    assert panel.high[0, 0] == panel.close[0, 0] == 33.7
+    assert panel.quoted_close.ravel().tolist() == [100.1, 51]
+    assert not panel.as_traded
+
+
+def test_a_range_that_is_already_adjusted_is_not_adjusted_again():
+    panel = read_prices(bars(high=[51, 52], low=[49, 50], close=[100, 102], adj_close=[50, 51]))
+    assert panel.high.ravel().tolist() == [51, 52]
+
+
+@pytest.mark.parametrize("name", ["close", "adj_close"])
+def test_a_range_on_another_basis_with_nothing_to_rescale_it_by_is_left_out(name):
+    panel = read_prices(bars(high=[101.0] * 4, low=[99.0] * 4, **{name: [80, 81, 82, 81]}))
+    assert panel.high is None
+    assert "mixed_basis" in kinds(panel)
+
+
+@pytest.mark.parametrize("bad", [0.0, -1.0, np.inf])
+def test_an_impossible_price_is_a_missing_bar(bad):
+    frame = pl.concat(
+        [
+            bars(close=[10, bad, 11], volume=[1, 2, 3]),
+            bars(close=[5.0] * 3, volume=[1] * 3).with_columns(ticker=pl.lit("B")),
+        ]
+    )
+    panel = read_prices(frame)
+    np.testing.assert_array_equal([panel.close[:, 0], panel.volume[:, 0]], [[10, np.nan, 11], [1, np.nan, 3]])
+    assert next(each for each in panel.findings if each.kind == "zero_price").places == ("A 2020-01-03",)
+
+
+@pytest.mark.parametrize("split", [[1, 2, 1], [0, 0.5, 0], [None, "2:1", None]])
+def test_splits_and_dividends_come_from_the_files_own_columns(split):
+    panel = read_prices(bars(close=[100, 51, 50], split=split, dividend=[0, 0, 1]))
+    np.testing.assert_allclose(returns(panel), [0.02, 0], atol=1e-15)
+    assert panel.as_traded
+
+
+def test_a_file_with_an_adjusted_close_joins_one_without():
+    frames = [bars(close=[100, 50], adj_close=[50, 50]), bars(close=[7, 8]).with_columns(ticker=pl.lit("B"))]
+    assert read_prices(frames).close.tolist() == [[50, 7], [50, 8]]
+
+
+def test_adjusted_and_unadjusted_history_of_one_asset_do_not_join():
+    frame = bars(close=[100.0] * 30, adj_close=[50.0] * 5 + [None] * 25)
+    with pytest.raises(InputError, match=r"row 5: A 2020-01-09 has a close but no adjusted close"):
+        read_prices(frame)
+    assert read_prices(frame, columns="adj_close=").close.ravel().tolist() == [100] * 30
+
+
+@pytest.mark.parametrize(("ratio", "words"), [(2, "2 for 1"), (1.5, "3 for 2"), (0.1, "1 for 10")])
+def test_a_move_of_a_split_ratio_is_refused_with_two_ways_forward(write, ratio, words):
+    path = write(bars(close=[100, 100, 101 / ratio, 101 / ratio]).write_csv())
+    with pytest.raises(InputError, match=rf"row 4: A 2020-01-06 .*{words}.*--splits adjust.*--splits keep"):
+        read_prices(path)
+    assert returns(read_prices(path, splits="adjust"))[1] == pytest.approx(0.01)
+    assert returns(read_prices(path, splits="keep"))[1] == pytest.approx(1.01 / ratio - 1)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"close": [100, 100, 60, 60]},
+        {"close": [100, 100, 50, 50], "adj_close": [100, 100, 50, 50]},
+        {"close": [100, 100, 50, 50], "open": [100, 100, 95, 50]},
+        {"close": [100, 100, 48, 48], "volume": [1, 1, 30, 9]},
+        {"close": [0.02, 0.02, 0.01, 0.01]},
+        {"close": [100, 200, 100, 100]},
+    ],
+    ids=["no ratio", "vouched for", "fell during the day", "news volume", "pennies", "spike"],
+)
+def test_other_large_moves_are_read_as_they_are(columns):
+    assert read_prices(bars(**columns)).close.ravel().tolist() == columns["close"]
+
+
+def test_a_near_miss_is_listed():
+    assert "possible_split" in kinds(read_prices(bars(close=[100, 100, 55, 55])))
+
+
+def test_returns_in_percent_are_refused_until_named():
+    frame = bars(ret=[1.0, -2.0, 3.0])
+    with pytest.raises(InputError, match="row 1: a return of -2 .*return_percent"):
+        read_prices(frame)
+    np.testing.assert_allclose(returns(read_prices(frame, columns="return_percent=ret")), [-0.02, 0.03])
+
+
+@pytest.mark.parametrize(
+    ("name", "dropped", "tolerance"),
+    [("alphavantage_daily_adjusted_GE.csv", "adjusted_close", 0.002), ("yahoo_2012_AAPL.csv", "Adj Close", 0.005)],
+)
+def test_our_adjustment_of_real_prices_agrees_with_the_vendors(shared, name, dropped, tolerance):
+    path = shared / "formats" / name
+    ours = read_prices(pl.read_csv(path, infer_schema=False).drop(dropped), splits="adjust")
+    np.testing.assert_allclose(returns(ours), returns(read_prices(path)), atol=tolerance)

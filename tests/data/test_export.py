@@ -1,0 +1,75 @@
+from dataclasses import fields, replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from outsample.data.export import export_prices, store_panel
+from outsample.data.prices import read_prices
+from outsample.data.simulate import simulate_market
+from outsample.errors import InputError
+
+
+def test_the_layout(write, tmp_path):
+    panel = read_prices(
+        write("date,ticker,open,close,adj close\n1/14/2020,B,8,10,5\n1/13/2020,B,,9,4.5\n1/14/2020,A,,1,1")
+    )
+    export_prices(panel, tmp_path / "clean.csv")
+    assert (tmp_path / "clean.csv").read_text().splitlines() == [
+        "date,ticker,open,high,low,close,adj_close,volume",
+        "2020-01-13,B,,,,4.5,4.5,",
+        "2020-01-14,A,,,,1.0,1.0,",
+        "2020-01-14,B,4.0,,,5.0,5.0,",
+    ]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.csv.gz", "a.parquet"])
+def test_an_export_reads_back_unchanged(tmp_path, name, assert_same_prices):
+    panel = simulate_market(20, 120, seed=1)
+    assert np.isfinite(panel.delisting_return).any()
+    export_prices(panel, tmp_path / name)
+    assert_same_prices(
+        read_prices(tmp_path / name), panel, ("open", "high", "low", "close", "volume", "delisting_return")
+    )
+
+
+def test_formulas_stay_text_and_read_back_with_intraday_times(tmp_path, assert_same_prices):
+    tickers = ["=1+1", "'=x", "@A", "+B", "-C", 'D,"E"', "NA", "007"]
+    times = np.array(["2020-01-02T09:30", "2020-01-02T09:30:00.25"], "datetime64[us]")
+    panel = read_prices(pl.DataFrame({"date": times, "A": 1.5}))
+    panel = replace(panel, tickers=tuple(sorted(tickers)), close=np.ones((2, 8)), member=np.ones((2, 8), bool))
+    export_prices(panel, tmp_path / "a.csv")
+    written = pl.read_csv(tmp_path / "a.csv", infer_schema=False)["ticker"]
+    assert not written.str.contains(r"^[=+@-]").any()
+    assert_same_prices(read_prices(tmp_path / "a.csv"), panel)
+
+
+def test_no_input_is_overwritten(write, tmp_path, long_bars):
+    prices, members = write(long_bars.write_csv(), "in/a.csv"), write("ticker,start,end\nAA,2020-01-01,\n", "m.csv")
+    (tmp_path / "link.csv").symlink_to(prices)
+    panel = read_prices(tmp_path / "in", members)
+    for path in (prices, members, tmp_path / "link.csv"):
+        before = path.read_bytes()
+        with pytest.raises(InputError, match="one of the files being read"):
+            export_prices(panel, path)
+        assert path.read_bytes() == before
+    with pytest.raises(InputError, match="Cannot export"):
+        export_prices(panel, prices / "below_a_file.csv")
+
+
+def test_a_stored_panel_is_the_same_to_the_bit(tmp_path):
+    panel = simulate_market(10, 80)
+    size = np.random.default_rng(0).random(panel.shape, np.float32)
+    panel = replace(panel, characteristics={"b/m": size}, inputs_lagged=True, quoted_close=panel.close * 3)
+    again = read_prices(tmp_path / store_panel(panel, tmp_path)["prices"])
+    for each in fields(panel):
+        if each.name != "source":
+            np.testing.assert_equal(getattr(again, each.name), getattr(panel, each.name))
+    assert again.source.simulated
+    assert again.characteristics["b/m"].dtype == np.float32
+
+
+def test_other_arrays_are_not_taken_for_a_panel(tmp_path):
+    np.savez(tmp_path / "other.npz", about=np.array([{}], object))
+    with pytest.raises(InputError, match="not a panel"):
+        read_prices(tmp_path / "other.npz")
