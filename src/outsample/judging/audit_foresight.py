@@ -14,7 +14,7 @@ class Foresight:
 
     def __init__(self, panel: Panel, rows: Mask, days: NDArray[np.intp], earned: Grid, horizon: int) -> None:
         self.days, self._rows = days, rows[days]
-        # A book that trades a bar later cannot earn the next bar's return, but an input that holds it is no less a leak.
+        # A book that trades a bar later cannot earn the next bar's return, but an input that holds it still leaks.
         returns = {
             "the returns that it is to predict": (earned, horizon),
             "the next bar's returns": (holding_returns(panel, "same_close", 1).returns, 1),

@@ -39,18 +39,25 @@ class _Subject:
         self.values = as_values(call_function(name, function, panel))
         self.size = typical_size(self.values) or 1.0
         self.reads_panel = False
+        self.overshoots = False
         self.hints: list[int] = []
         self.cuts_made = 0
-        self.error = "there is no date to cut at."
+        self.error = "there is no date to cut at"
         self.fault: str | None = None
 
     def on(self, panel: Panel) -> Values | None:
         """None if it raises, as an honest function may on a history shorter than its window."""
+
+        def watched(panel: Panel) -> Any:
+            result = self.function(panel)
+            self.overshoots |= getattr(result, "shape", (0,))[:1] > (len(panel.dates),)
+            return result
+
         try:
-            return as_values(call_function(self.name, self.function, panel))
+            return as_values(call_function(self.name, watched, panel))
         except InputError as error:
             cause = error.__cause__
-            self.error = f"{type(cause).__name__}: {str(cause).rstrip('.')}."
+            self.error = f"{type(cause).__name__}: {str(cause).rstrip('.')}"
             return None
 
 
@@ -202,6 +209,8 @@ class FunctionAudit:
                 continue
             before = Output(then.dates, then.tickers, each.values[: day + 1, kept])
             cells = changed(before.values, after) & self._rows[: day + 1, kept]
+            # The last date is for `_cut` to judge, since it may need the calendar.
+            cells[-1] = False
             if cells.sum() > _LISTING_SHARE * self._rows[: day + 1].sum():
                 each.fault = self._unrepeatable(each) or (
                     f"Feature {each.name!r} depends on how many assets list later, or on where their columns lie: "
@@ -216,13 +225,16 @@ def _reaction(each: _Subject, after: Values, days: np.ndarray, assets: np.ndarra
 
 
 def _why_unseen(each: _Subject) -> str | None:
-    if each.fault or (each.reads_panel and each.cuts_made):
+    if each.fault:
         return None
-    cause = (
-        f"fails on every shorter panel ({each.error[:-1]})"
-        if each.reads_panel
-        else "gives the same values whatever prices it is handed"
-    )
+    if not each.reads_panel:
+        cause = "gives the same values whatever prices it is handed"
+    elif each.overshoots:
+        cause = "returns more dates than it is handed"
+    elif not each.cuts_made:
+        cause = f"fails on every shorter panel ({each.error})"
+    else:
+        return None
     return (
         f"Feature {each.name!r} {cause}, so it may read a file or a variable, which the audit cannot cut off. Such "
         "data is taken on trust, unless it is too good to be true."

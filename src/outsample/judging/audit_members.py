@@ -9,7 +9,7 @@ NAME = "Membership"
 
 _MEMBER_YEARS, _YEARS = 150, 2
 """An index that replaces 4% of its names a year goes this long without a leaver about once in 400."""
-_ENDED_A_YEAR = 0.005
+_ENDED_A_YEAR, _LAST_DATES = 0.005, 5
 
 
 def membership(panel: Panel, entries: tuple[str, ...]) -> Check:
@@ -19,17 +19,17 @@ def membership(panel: Panel, entries: tuple[str, ...]) -> Check:
         return Check(NAME, "not checked", detail, entries)
     present = panel.member & panel.has_bar
     days = np.flatnonzero(present.any(axis=1))
-    member = panel.member[days]
-    leavers = int(np.count_nonzero((member[:-1] & ~member[1:]).any(axis=0)))
+    ever = present.any(axis=0)
+    left = int(np.count_nonzero(ever & ~panel.member[days[-1]]))
     # A missing bar on the last date is not an end.
-    ended = int(np.count_nonzero(present.any(axis=0) & ~present[days[-5:]].any(axis=0)))
+    ended = int(np.count_nonzero(ever & ~panel.has_bar[days[-_LAST_DATES:]].any(axis=0)))
     years, member_years = len(days) / panel.periods_per_year, present.sum() / panel.periods_per_year
-    if leavers or ended > _ENDED_A_YEAR * member_years:
+    if left or ended > _ENDED_A_YEAR * member_years:
         detail = (
-            f"The universe holds its losers: {counted(leavers, 'name')} left the list, and {ended:,} never came back."
+            f"The list is not of survivors: {counted(left, 'name')} left for good, and the prices of {ended:,} end."
         )
         return Check(NAME, "passed", detail, entries)
-    fact = f"Nobody leaves the membership list in {years:.1f} years ({member_years:,.0f} member-years)"
+    fact = f"Nobody leaves the membership list for good in {years:.1f} years ({member_years:,.0f} member-years)"
     if years < _YEARS or member_years < _MEMBER_YEARS:
         return Check(NAME, "not checked", f"{fact}, too few to tell whether it holds survivors alone.", entries)
     detail = (

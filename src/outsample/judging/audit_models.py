@@ -20,7 +20,7 @@ from outsample.problem.splits import VALIDATION_SHARE, Fold
 LATER_ROWS, SHUFFLED = "Later test rows", "Shuffled labels"
 
 SHUFFLED_Z = 5.5
-"""An honest fit exceeds this about once in fifty million."""
+"""Chance takes an honest fit beyond this, on either side, about once in 25 million."""
 _SMALL_ROWS, _SMALL_DATES = 5000, 10
 _TOLERANCE = 1e-4
 

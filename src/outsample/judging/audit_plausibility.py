@@ -54,7 +54,7 @@ class Limits:
         return None
 
     def sharpe(self, gross: Floats, mean_ic: float, names: float) -> str | None:
-        """A Sharpe ratio above 10 that twice its own rank IC, as a bet on every name, could not earn (Grinold, 1989)."""
+        """A Sharpe ratio above 10 that twice its rank IC, bet on every name, could not earn (Grinold, 1989)."""
         if len(gross) < 3 or not gross.std():
             return None
         ratio, annual = gross.mean() / gross.std(ddof=1), np.sqrt(self.periods_per_year)
