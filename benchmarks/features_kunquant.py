@@ -16,6 +16,8 @@ from KunQuant.Stage import Function
 
 FIELDS = ("open", "high", "low", "close", "volume", "vwap")
 LANES = 4
+BATCH_GROUPS = 32
+"""Given the whole real panel at once, its working buffers and output would need about 18 GB."""
 
 
 def compile_alpha158():
@@ -41,12 +43,18 @@ def main(folder):
     module = library.getModule("alpha158")
     inputs = {name: in_lanes(np.load(folder / f"{name}.npy")) for name in FIELDS}
     executor = KunRunner.createMultiThreadExecutor(os.cpu_count())
+    groups, dates, _ = inputs["close"].shape
+    batches = [
+        {name: each[at : at + BATCH_GROUPS] for name, each in inputs.items()} for at in range(0, groups, BATCH_GROUPS)
+    ]
     seconds = []
     for _ in range(2):
         started = time.perf_counter()
-        columns = len(KunRunner.runGraph(executor, module, inputs, 0, inputs["close"].shape[1]))
+        outputs = [KunRunner.runGraph(executor, module, batch, 0, dates) for batch in batches]
         seconds.append(time.perf_counter() - started)
-    print(json.dumps({"seconds": min(seconds), "columns": columns}))
+        assert len(outputs[0]) == 158
+        del outputs
+    print(json.dumps({"seconds": min(seconds)}))
 
 
 if __name__ == "__main__":

@@ -121,17 +121,14 @@ def rank_of_last(x: Floats, out: Floats) -> None:
     back = len(x) - len(out)
     low, high = np.empty(out.shape[1]), np.empty(out.shape[1])
     for date in range(len(out)):
-        last, rank = x[date + back], out[date]
-        for asset in range(len(rank)):
-            rank[asset] = 1.0 if np.isfinite(last[asset]) else np.nan
-            low[asset] = last[asset] - ROUNDING * abs(last[asset])
-            high[asset] = last[asset] + ROUNDING * abs(last[asset])
+        for asset in range(out.shape[1]):
+            last = x[date + back, asset]
+            out[date, asset] = 1.0 if np.isfinite(last) else np.nan
+            low[asset], high[asset] = last - ROUNDING * abs(last), last + ROUNDING * abs(last)
         for earlier in range(date, date + back):
-            other = x[earlier]
-            for asset in range(len(rank)):
-                rank[asset] += (0.5 if other[asset] < low[asset] else 0.0) + (
-                    0.5 if other[asset] <= high[asset] else 0.0
-                )
+            for asset in range(out.shape[1]):
+                other = x[earlier, asset]
+                out[date, asset] += (0.5 if other < low[asset] else 0.0) + (0.5 if other <= high[asset] else 0.0)
 
 
 @kernel
@@ -144,22 +141,22 @@ def quantile(x: Floats, count: Floats, share: float, out: Floats) -> None:
         for asset in range(assets):
             carried[asset] = x[date, asset] if np.isfinite(x[date, asset]) else np.inf
         for place in range(min(date, back) + 1):
-            here, above = rising[place], rising[place + 1]
             for asset in range(assets):
-                own, next_up, entering = here[asset], above[asset], carried[asset]
+                own, next_up, entering = rising[place, asset], rising[place + 1, asset], carried[asset]
                 staying = own if own < leaving[asset] else next_up
-                here[asset] = staying if staying < entering else entering
+                rising[place, asset] = staying if staying < entering else entering
                 carried[asset] = staying if staying > entering else entering
         if date < back:
             continue
         for asset in range(assets):
             oldest = x[date - back, asset]
             leaving[asset] = oldest if np.isfinite(oldest) else np.inf
+        for asset in range(assets):
             value = count[date, asset]
             if value > 0:
                 exact = share * (value - 1)
-                below = np.uint64(exact)
+                below = int(exact)
                 value = rising[below, asset]
                 if exact > below:
-                    value += (exact - below) * (rising[below + np.uint64(1), asset] - value)
+                    value += (exact - below) * (rising[below + 1, asset] - value)
             out[date - back, asset] = value
