@@ -97,6 +97,14 @@ def test_one_trial_is_the_model_as_given_and_a_choice_never_leaves_the_space():
     assert (choice.values, choice.untuned_loss, choice.tried) == ({"max_depth": 1}, None, 1)
 
 
+def test_a_few_trials_reach_both_ends_of_a_range():
+    X, _ = sample()
+    turning = np.where(np.arange(len(X)) < 45 * NAMES, X[:, 0], -X[:, 0])
+    entry = tuned(Ridge(1e-9), 5, alpha="1e-6..1e4 log")
+    assert fitted(problem_of(X, X[:, 0]), entry).chosen[0].values["alpha"] <= 1e-5
+    assert fitted(problem_of(X, turning), entry).chosen[0].values["alpha"] >= 1e3
+
+
 def test_undated_groups_stay_on_one_side_of_the_inner_split():
     class Spy(RegressorMixin, BaseEstimator):
         def __init__(self, level=0):

@@ -12,7 +12,7 @@ def about(value, margin=0.003):
 @pytest.mark.parametrize(
     ("seen", "unseen", "diagnosis", "words"),
     [
-        (about(0.60), about(0.508), "mostly fits noise", "only 8% of its lead"),
+        (about(0.60), about(0.508), "mostly fits noise", "under half of its lead"),
         (about(0.60), about(0.508, 0.01), "overfits", "could be chance"),
         (about(0.60), about(0.48), "overfits", "backwards"),
         (about(0.52), about(0.517), "generalises", "has skill"),
@@ -31,6 +31,13 @@ def test_a_model_underfits_when_another_finds_more():
     checks = check_fit({"line": about(0.51), "forest": about(0.56)}, {"line": about(0.509), "forest": about(0.55)})
     assert checks["line"].diagnosis == "underfits"
     assert "forest finds more" in checks["line"].reading
+
+
+def test_a_suspect_model_is_neither_praised_nor_held_up_to_the_others():
+    inside, outside = {"line": about(0.51), "leaky": about(0.9)}, {"line": about(0.509), "leaky": about(0.9)}
+    checks = check_fit(inside, outside, ["leaky"])
+    assert [each.diagnosis for each in checks.values()] == ["generalises", "cannot tell"]
+    assert checks["line"].carried_over == pytest.approx(0.9)
 
 
 def test_the_in_sample_interval_matches_the_spread_of_samples():

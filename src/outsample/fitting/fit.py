@@ -48,7 +48,7 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
             "Check its parameters, or leave it out of --models."
         ) from error
     names = ref.problem.inputs[entry.inputs].names
-    importances = getattr(estimator, "feature_importances_", None)
+    importances = getattr(estimator, "feature_importances_", ())
     return Fit(
         outputs,
         importances=np.asarray(importances, float) if np.shape(importances) == (len(names),) else None,

@@ -28,6 +28,11 @@ class Range:
     def whole(self) -> bool:
         return isinstance(self.low, int) and isinstance(self.high, int)
 
+    def at(self, share: float) -> float:
+        """The value that share of the way along."""
+        value = self.low * (self.high / self.low) ** share if self.log else self.low + (self.high - self.low) * share
+        return round(value) if self.whole else float(min(max(float(f"{value:.4g}"), self.low), self.high))
+
     def __contains__(self, value: object) -> bool:
         return isinstance(value, int if self.whole else int | float) and self.low <= value <= self.high
 
@@ -49,8 +54,7 @@ def points(dimension: Dimension) -> tuple[Any, ...]:
     """Every choice, or a few values spread over a range."""
     if not isinstance(dimension, Range):
         return dimension
-    spread = (np.geomspace if dimension.log else np.linspace)(dimension.low, dimension.high, _POINTS_ON_A_CURVE)
-    return tuple(dict.fromkeys(round(value) if dimension.whole else float(f"{value:.3g}") for value in spread.tolist()))
+    return tuple(dict.fromkeys(map(dimension.at, np.linspace(0, 1, _POINTS_ON_A_CURVE).tolist())))
 
 
 def _dimension(where: str, written: Any) -> Dimension:

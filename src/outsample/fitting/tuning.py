@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
 from outsample.fitting.space import Dimension, Range, Space
@@ -13,7 +15,7 @@ from outsample.fitting.validation import Losses, try_values
 from outsample.fitting.views import ProblemRef
 from outsample.problem.splits import Fold
 
-_FEWEST_RANDOM_TRIALS = 5
+_FEWEST_OPENING_TRIALS = 5
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ def choose(ref: ProblemRef, inner: Fold, entry: Entry) -> Choice:
     """The best of the entry's trials. It is handed the inner fold alone, so it cannot reach a test row."""
     optuna, space = load_optuna(), entry.space
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=max(_FEWEST_RANDOM_TRIALS, entry.trials // 3))
-    search = optuna.create_study(sampler=sampler)
+    search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=1))
     distributions = {name: _distribution(optuna.distributions, dimension) for name, dimension in space.items()}
     untuned = _untuned(entry)
-    for point in dict.fromkeys([*untuned, *_whole_grid(space, entry.trials)]):
+    opening = min(max(_FEWEST_OPENING_TRIALS, entry.trials // 3), entry.trials - len(untuned))
+    for point in dict.fromkeys([*untuned, *(_whole_grid(space, entry.trials) or _spread(space, opening))]):
         search.enqueue_trial(dict(zip(space, point, strict=True)))
     losses: dict[tuple[Any, ...], float] = {}
     # Held, so that every trial shares one binning of the window.
@@ -88,6 +90,15 @@ def _untuned(entry: Entry) -> list[tuple[Any, ...]]:
         elif isinstance(dimension, Range) and own[name] in dimension:
             point.append(own[name])
     return [tuple(point)] if len(point) == len(entry.space) else []
+
+
+def _spread(space: Space, count: int) -> list[tuple[Any, ...]]:
+    """A Latin hypercube. A few random draws can all land in the middle, and miss the simplest models."""
+    rng, axes = np.random.default_rng(0), []
+    for each in space.values():
+        shares = ((rng.permutation(count) + 0.5) / max(count, 1)).tolist()
+        axes.append([each.at(share) if isinstance(each, Range) else int(share * len(each)) for share in shares])
+    return list(zip(*axes, strict=True))
 
 
 def _whole_grid(space: Space, trials: int) -> list[tuple[Any, ...]]:

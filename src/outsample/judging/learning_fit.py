@@ -1,6 +1,6 @@
 """Over- or underfitting, from a model's AUC on rows it was trained on and on rows it had never seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
@@ -18,6 +18,7 @@ Diagnosis = Literal["generalises", "mostly fits noise", "overfits", "underfits",
 NO_SKILL = 0.5
 _MOST_PIECES = 250
 _MOSTLY = 0.5
+_SUSPECT: tuple[Diagnosis, str] = "cannot tell", "It is suspect, so its score on unseen dates may rest on a leak."
 
 
 @dataclass(frozen=True)
@@ -77,15 +78,19 @@ def out_of_sample_auc(
     return Estimate(value, *(value + end - spread.edge for end in spread.edge_interval))
 
 
-def check_fit(inside: Mapping[str, Estimate], outside: Mapping[str, Estimate]) -> dict[str, FitCheck]:
+def check_fit(
+    inside: Mapping[str, Estimate], outside: Mapping[str, Estimate], suspects: Collection[str] = ()
+) -> dict[str, FitCheck]:
     """Read each model's two scores. It underfits only if another model shows that there was more to find."""
     checks = {}
+    trusted = {name: each for name, each in outside.items() if name not in suspects}
     for name, seen in inside.items():
         unseen = outside[name]
-        better = [other for other, each in outside.items() if each.low > NO_SKILL and each.exceeds(unseen)]
+        better = [other for other, each in trusted.items() if each.low > NO_SKILL and each.exceeds(unseen)]
         carried = (unseen.value - NO_SKILL) / (seen.value - NO_SKILL) if seen.low > NO_SKILL else None
         best = max(better, key=lambda other: outside[other].value, default=None)
-        checks[name] = FitCheck(*_read(seen, unseen, carried, best), seen, unseen, carried)
+        read = _read(seen, unseen, carried, best) if name in trusted else _SUSPECT
+        checks[name] = FitCheck(*read, seen, unseen, carried)
     return checks
 
 
@@ -101,12 +106,12 @@ def _read(seen: Estimate, unseen: Estimate, carried: float | None, better: str |
             )
         if carried < _MOSTLY:
             advice = (
-                f"{better} does better on unseen dates, so a more constrained model is worth trying."
+                f"{better} does better on unseen dates."
                 if better
                 else "That is usual for a flexible model on returns, and a simpler one need not do better."
             )
             return "mostly fits noise", (
-                f"Some skill survives on unseen dates, but only {carried:.0%} of its lead in training; the rest was "
+                "Some skill survives on unseen dates, but under half of its lead in training; the rest was "
                 f"noise or has faded. {advice}"
             )
     if better:

@@ -113,7 +113,7 @@ class Learned(Printable):
             style = styles(self._models, [baseline])
             series = {name: entry["scores"], baseline: [levels[baseline]] * len(sizes)}
             chart = lines(
-                f"{name}: {self._metric.title}, with 90% intervals, beside the best free baseline",
+                f"{name}: {self._metric.title}, with 90% intervals",
                 sizes,
                 series,
                 style=style,

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from outsample.errors import InputError, unknown_name
 from outsample.fitting.space import Space, points, space_of
 from outsample.fitting.tuning import load_optuna
-from outsample.models.recipe import to_plain, from_plain
+from outsample.models.recipe import from_plain, to_plain
 from outsample.options import split_list
 from outsample.tasks.lineup import Contender, Params
 from outsample.tasks.options import nested_settings

@@ -134,7 +134,11 @@ def _summary(
         | {key: value for key, value in vars(each).items() if key != "answer"}
         for name, each in answers.items()
     } | {name: {"role": "baseline", "learns": "baseline", "metrics": {"rank_ic": ic}} for name, ic in baselines.items()}
-    cautions = ["Learning is not profit: `rank` adds the costs, the baselines, the leak audit and the earlier trials."]
+    best = max(baselines, key=baselines.__getitem__)
+    cautions = [
+        f"Learning is not an edge: with no training, {best} scores {baselines[best]:+.4f} on the same dates. "
+        "Only the verdict of a full run allows for baselines, costs, leaks and earlier trials."
+    ]
     if study.panel.source.simulated:
         cautions.append("The data is simulated. Nothing here says anything about a real market.")
     if options.seal:

@@ -42,7 +42,8 @@ class _Findings:
             for name, each in trained.items()
         }
         curves = {name: [read_curve(losses) for losses in each.curves] for name, each in trained.items()}
-        return cls(check_fit(inside, outside), curves)
+        suspects = [name for name, each in run.verdicts.verdict.entries.items() if each.verdict == "suspect"]
+        return cls(check_fit(inside, outside, suspects), curves)
 
 
 _found: WeakKeyDictionary[Run, _Findings] = WeakKeyDictionary()
@@ -119,7 +120,7 @@ def _tuning(run: Run) -> list[Block]:
     blocks: list[Block] = [
         f"In each training window, up to {trials} settings of a model were fitted on the earlier dates and scored on "
         "the latest fifth, purged. The best was refitted on the whole window. Losses are shares of the no-skill loss. "
-        "The winner's flatters it, and choices that jump from fold to fold are mostly noise."
+        "The winner's loss flatters it, and choices that jump from fold to fold are mostly noise."
     ]
     for name in (each.entry.name for each in run.study.contenders if not each.entry.depends_on):
         if not (choices := _choices(run, name)):
