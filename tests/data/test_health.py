@@ -210,6 +210,13 @@ def test_years_with_unpriced_members_are_listed():
     assert (finding.severity, finding.places) == ("warning", ("2020: 12 of 16 members priced (75.0%)",))
 
 
+def test_a_list_that_is_short_early_on_may_omit_the_unpriced():
+    def edit(grids):
+        grids["member"][:259, :4] = False
+
+    assert found(market(edit))["short_membership_list"].places == ("2020: 8 members, against 12 later",)
+
+
 @pytest.mark.filterwarnings("error")
 @given(
     arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.sampled_from([np.nan, 1, 1.1, 50])),
@@ -241,6 +248,7 @@ def test_known_bad_ticks_come_first_and_real_crashes_pass(shared):
         *("SVU 1998-08-14", "SVU 1998-08-19"),
     }
     assert (findings["inconsistent_bar"].count, findings["zero_volume"].count) == (11, 3241)
+    assert findings["short_membership_list"].places[0].startswith("1996: 262 members")
     crises = np.isin(panel.dates.astype("datetime64[Y]").astype(str), ["2002", "2008", "2009", "2020"])
     for seen in (panel, replace(panel, open=None, high=None, low=None)):
         assert not (implausible_ticks(seen) & panel.member)[crises].any()

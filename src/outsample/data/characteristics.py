@@ -46,9 +46,9 @@ class CharacteristicOptions(ReadyPanelOptions):
         return lags
 
     def lags_by_file(self) -> dict[str, int]:
-        """By lower-case file name; the lag for all other files is under the empty name."""
+        """By lower-case file name without its ending; the lag for all other files is under the empty name."""
         pairs = (lag.rpartition("=") for lag in self.publication_lag_days)
-        return {name.strip().lower(): int(days) for name, _, days in pairs}
+        return {name.partition(".")[0].strip().lower(): int(days) for name, _, days in pairs}
 
 
 def join_characteristics(panel: "Panel", options: CharacteristicOptions) -> "Panel":

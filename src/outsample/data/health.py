@@ -5,20 +5,22 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from outsample.data.findings import Finding
 from outsample.data.panel import Frequency, Mask, Panel
 from outsample.data.reading.grids import MAX_PLACES
-from outsample.data.spans import Positions, Spans, cells, spans
+from outsample.data.spans import Positions, Spans, cells, row_medians, spans
 from outsample.data.survivorship import ENOUGH_COVERAGE, coverage_by_year
-from outsample.data.ticks import doubted_ticks, long_gap_days, row_medians
+from outsample.data.ticks import doubted_ticks, long_gap_days
 
 _STALE_BARS: dict[Frequency, int] = {"intraday": 60, "daily": 6, "weekly": 4, "monthly": 4}
 # Longer than any holiday, and than the week for which New York closed in 2001.
 _CALENDAR_HOLE_DAYS: dict[Frequency, int] = {"intraday": 12, "daily": 12, "weekly": 20, "monthly": 50}
 _ROUNDING = 0.001
 _NEARLY_ALL = 0.995
+_SHORT = 0.8
 _TINY_TRADING = 0.005
 _DATES_SAMPLED = 120
 
@@ -83,7 +85,7 @@ def _span(panel: Panel, found: Spans, at: int) -> str:
 
 def _ticks(panel: Panel, gaps: Spans) -> Iterator[Finding]:
     row, asset, move, undone_row = doubted_ticks(panel, gaps)
-    member = panel.member[row, asset]
+    member = panel.member[row, asset] | panel.member[row - 1, asset]
 
     def place(at: int) -> str:
         undone = f", undone on {_when(panel, undone_row[at])}" if undone_row[at] > row[at] else ""
@@ -111,6 +113,7 @@ def _survivorship(panel: Panel, lives: Spans) -> Iterator[Finding]:
                 + ". Give point-in-time membership with --members.",
             )
         return
+    yield from _short_list(coverage)
     years = coverage.filter(coverage["share"] < _NEARLY_ALL).rows()
     poor = any(share < ENOUGH_COVERAGE for *_, share in years)
     yield from _finding(
@@ -121,6 +124,18 @@ def _survivorship(panel: Panel, lives: Spans) -> Iterator[Finding]:
         np.array([1 - share for *_, share in years]),
         lambda at: "{0}: {2:,.0f} of {1:,.0f} members priced ({3:.1%})".format(*years[at]),
         "warning" if poor else "note",
+    )
+
+
+def _short_list(coverage: pl.DataFrame) -> Iterator[Finding]:
+    later = pl.col("members").cum_max(reverse=True)
+    years = coverage.select("year", "members", later=later).filter(pl.col("members") < _SHORT * pl.col("later")).rows()
+    yield from _finding(
+        "short_membership_list",
+        "The list is much shorter in some years than later on. Unless the index grew, it omits names, probably those "
+        "with no prices, and coverage is overstated. Give the full list with --index-list.",
+        np.array([most / members for _, members, most in years]),
+        lambda at: "{}: {:,.0f} members, against {:,.0f} later".format(*years[at]),
     )
 
 
@@ -157,7 +172,9 @@ def _endings(panel: Panel, lives: Spans) -> Iterator[Finding]:
 
 def _reused_tickers(panel: Panel, lives: Spans, gaps: Spans) -> Iterator[Finding]:
     days = (panel.dates[gaps.stop] - panel.dates[gaps.start - 1]) / np.timedelta64(1, "D")
-    cases = [(gaps.where(days > long_gap_days(panel)), "no prices, and then prices again")]
+    # A ready panel has rows only while an asset is in its universe, so long absences are usual there.
+    long = (days > long_gap_days(panel)) & (not panel.characteristics)
+    cases = [(gaps.where(long), "no prices, and then prices again")]
     if panel.membership_known:
         spells = spans(panel.member)
         first_bar = np.zeros(panel.shape[1], np.intp)

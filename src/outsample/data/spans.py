@@ -1,4 +1,4 @@
-"""Unbroken runs in a grid of dates by assets, found without visiting each asset in turn."""
+"""Runs, windows and medians in a grid of dates by assets, found without visiting each asset in turn."""
 
 from typing import NamedTuple
 
@@ -48,6 +48,13 @@ def gather(grid: Grid, rows: Positions, asset: Positions) -> NDArray[np.float64]
     """Several rows of each of `asset`; NaN for those outside the grid."""
     inside = (rows >= 0) & (rows < len(grid))
     return np.where(inside, grid[np.where(inside, rows, 0), asset[:, None]], np.nan).astype(np.float64)
+
+
+def row_medians(grid: Grid) -> Grid:
+    """The median of each row's numbers, or NaN. `np.nanmedian` is many times slower and warns on empty rows."""
+    ordered, counts = np.sort(grid, axis=1), np.count_nonzero(~np.isnan(grid), axis=1)
+    each = np.arange(len(grid))
+    return ordered[each, np.maximum(counts - 1, 0) // 2] / 2 + ordered[each, counts // 2] / 2
 
 
 def spans(mask: Mask) -> Spans:

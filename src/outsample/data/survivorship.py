@@ -41,7 +41,7 @@ def with_todays_members(panel: Panel) -> Panel:
     Without a list, the members are the assets that still have a price on the last date.
     """
     present = panel.member & panel.has_bar
-    last = len(present) - 1 - present.any(axis=1)[::-1].argmax()
+    last = np.flatnonzero(present.any(axis=1)).max(initial=0)
     today = panel.member[last] if panel.membership_known else present[last]
     member = np.logical_or.accumulate(panel.has_bar, axis=0) & today
     finding = Finding(

@@ -59,18 +59,18 @@ class Table:
     def take(self, rows: NDArray[Any]) -> Self:
         return replace(self, frame=self.frame[rows], positions=self.positions[rows])
 
-    def dates(self, name: str, options: TableOptions | None = None) -> pl.Series:
+    def dates(self, name: str, options: TableOptions | None = None, *, keep_clock: bool = False) -> pl.Series:
         """Any column read as dates, such as a day of publication. Empty cells are null."""
-        return self._dates(self.frame[name], options or TableOptions())[0]
+        return self._dates(self.frame[name], options or TableOptions(), keep_clock)[0]
 
-    def _dates(self, column: pl.Series, options: TableOptions) -> tuple[pl.Series, str]:
+    def _dates(self, column: pl.Series, options: TableOptions, keep_clock: bool) -> tuple[pl.Series, str]:
         labels, codes = factorise(column)
         stamps = read_stamps(labels, options, lambda label: self.place(int(np.argmax(codes == label))))
         times = pl.Series(column.name, stamps.times).gather(codes)
         if has_clock(stamps.times):
             early = opening_days(stamps.times)[codes]
             assets = self.frame.get_column("ticker", default=pl.zeros(len(column), eager=True))
-            if is_intraday(stamps.times[codes[early]], factorise(assets)[1][early]):
+            if keep_clock or is_intraday(stamps.times[codes[early]], factorise(assets)[1][early]):
                 return times, stamps.spelling
             if stamps.in_utc:
                 check_utc_days(stamps.times, self.name)
@@ -78,11 +78,17 @@ class Table:
 
 
 def read_table(
-    source: Any, options: TableOptions | None = None, *, need: Sequence[str] = (), want: Sequence[str] = ()
+    source: Any,
+    options: TableOptions | None = None,
+    *,
+    need: Sequence[str] = (),
+    want: Sequence[str] = (),
+    keep_clock: bool = False,
 ) -> Table:
     """Read a table. The columns found for the roles in `need` and `want` are renamed to them.
 
     Dates come as dates and tickers as text. Any other column of numbers comes as floats, with null for missing.
+    Times of day are dropped unless the table is intraday or `keep_clock` is set.
     """
     options = options or TableOptions()
     groups: dict[Header, list[tuple[Batch, pl.DataFrame]]] = {}
@@ -93,7 +99,9 @@ def read_table(
                 roles[batch.header] = Roles(batch, options, (*need, *want))
             groups.setdefault(batch.header, []).append((batch, batch.load(batch.header.names)))
         by_file = len({span.label for group in groups.values() for batch, _ in group for span in batch.spans}) > 1
-        parts = [_typed(group, roles[header], options, need, want, by_file) for header, group in groups.items()]
+        parts = [
+            _typed(group, roles[header], options, need, want, by_file, keep_clock) for header, group in groups.items()
+        ]
         frame = pl.concat([part.frame for part in parts], how="diagonal_relaxed")
     if frame.is_empty():
         raise InputError(f"{reading.name} has no rows of data. Export or download it again.")
@@ -118,6 +126,7 @@ def _typed(
     need: Sequence[str],
     want: Sequence[str],
     by_file: bool,
+    keep_clock: bool,
 ) -> Table:
     first, spans = group[0][0], tuple(span for batch, _ in group for span in batch.spans)
     frame = pl.concat([cells for _, cells in group], how="vertical_relaxed")
@@ -155,7 +164,7 @@ def _typed(
     typed = _numbers(table, [name for name in frame.columns if name not in keys | roles.texts], options, first.header)
     for role in keys:
         if role in DATE_ROLES:
-            typed[role], understood["dates"] = table._dates(table.frame[role], options)
+            typed[role], understood["dates"] = table._dates(table.frame[role], options, keep_clock)
         else:
             labels, codes = factorise(table.frame[role])
             typed[role] = clean_tickers(labels).gather(codes).alias(role)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outsample.data.panel import Frequency, Grid, Mask, Panel
-from outsample.data.spans import Positions, Spans, cells, gather
+from outsample.data.spans import Positions, Spans, cells, gather, row_medians
 
 # Log moves for daily bars: +25% for a spike, +42% or -30% for a jump, which takes in a missed 3-for-2 split.
 _SPIKE, _JUMP = 0.22, 0.35
@@ -140,9 +140,3 @@ def _market_moved(panel: Panel, row: Positions, size: Grid) -> Mask:
     moves = np.abs(np.log(sample[rows] / sample[rows - 1]))
     enough = np.count_nonzero(~np.isnan(moves), axis=1) >= _FEWEST_FOR_A_MARKET
     return enough[which] & (row_medians(moves)[which] > size / 5)
-
-
-def row_medians(values: Grid) -> Grid:
-    """The lower median of each row's numbers, or NaN. `np.nanmedian` is many times slower and warns on empty rows."""
-    known = np.count_nonzero(~np.isnan(values), axis=1)
-    return np.sort(values, axis=1)[np.arange(len(values)), np.maximum(known - 1, 0) // 2]

@@ -73,7 +73,8 @@ class Downloaded(Printable):
         saved = "\n".join(f"Saved {path}: {summary}" for path, summary in self.files.items())
         text = Text("\n\n".join([saved, *self.notes]))
         if self.command:
-            text.append("\n\nNext:\n").append(self.command, "bold")
+            # Broken by hand, since a line wrapped to the terminal's width could not be pasted.
+            text.append("\n\nNext:\n").append(re.sub(r" (?=--[a-z-]+ )", r" \\\n    ", self.command), "bold")
         return text
 
 

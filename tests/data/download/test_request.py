@@ -52,6 +52,7 @@ def test_from_nothing_to_the_study_with_unpriced_members_reported(world):
     text = result.__rich__().plain
     assert "3 of 7 membership spells have no prices: FAILED, REUSED, TAKEN" in text
     assert "2024: 100%" in text
+    assert shlex.split(text.partition("Next:")[2].replace("\\\n", "")) == shlex.split(result.command)
 
 
 def test_dates_are_inclusive_and_todays_unfinished_bar_is_left_out(world):
@@ -74,6 +75,16 @@ def test_throttling_is_not_delisting_and_resumes_to_one_last_date(world, refusal
     assert set(last_dates(world).values()) == {date(2024, 1, 9)}
     world.download("prices", "AAA,BBB,CCC")
     assert set(last_dates(world).values()) == {date(2024, 1, 11)}
+
+
+def test_a_refresh_resumes_too(world):
+    world.download("prices", "AAA,BBB")
+    world.quotes.allowance = 3
+    with pytest.raises(InputError, match="resume"):
+        world.download("prices", "AAA,BBB", refresh=True)
+    world.quotes.allowance, world.quotes.asked = 99, []
+    world.download("prices", "AAA,BBB", refresh=True)
+    assert world.quotes.asked == ["BBB"]
 
 
 def test_one_denial_is_not_believed_and_none_is_cached(world):

@@ -66,16 +66,12 @@ def one_period_later(panel: Panel) -> Panel:
 
 
 def _carry_forward(close: Grid, wanted: np.ndarray) -> np.ndarray:
-    """Fill the wanted cells in place. Returns those of them that follow an earlier bar."""
-    level, started = np.ones(close.shape[1]), np.zeros(close.shape[1], bool)
-    carried = np.zeros(close.shape, bool)
-    for date, prices in enumerate(close):
-        np.copyto(prices, level, where=wanted[date])
-        carried[date] = wanted[date] & started
-        known = ~np.isnan(prices)
-        np.copyto(level, prices, where=known)
-        started |= known
-    return carried
+    """Fill the wanted cells in place. Returns those of them that come straight after a bar."""
+    level = np.ones(close.shape[1])
+    for prices, fill in zip(close, wanted, strict=True):
+        np.copyto(prices, level, where=fill)
+        np.copyto(level, prices, where=~np.isnan(prices))
+    return wanted & np.pad(~np.isnan(close[:-1]), ((1, 0), (0, 0)))
 
 
 def _missing_periods_before(panel: Panel) -> Dates:

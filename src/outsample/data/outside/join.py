@@ -9,11 +9,11 @@ import numpy as np
 from outsample.data.characteristics import CharacteristicOptions
 from outsample.data.columns import find_name
 from outsample.data.outside.as_of import Releases
-from outsample.data.outside.layouts import published_pairing
-from outsample.data.outside.periods import has_month_end_bars, place_by_period
+from outsample.data.outside.layouts import Pairing, published_pairing
+from outsample.data.outside.periods import has_month_end_bars, has_monthly_rows, place_by_period
 from outsample.data.outside.placing import Placed, as_float32, assets_of, check_size, distinct_rows, renamed
 from outsample.data.outside.screening import Screen
-from outsample.data.outside.timing import row_timing
+from outsample.data.outside.timing import Timing, row_timing
 from outsample.data.panel import Dates, Panel
 from outsample.data.settings import TableOptions
 from outsample.data.sources import open_source
@@ -36,8 +36,12 @@ def join(panel: Panel, options: CharacteristicOptions) -> Panel:
     grids, findings, understood = dict(panel.characteristics), list(panel.findings), dict(panel.source.understood)
     tables = _read(sources, reading, options)
     files = [file for table in tables for file in table.files]
-    for table, label in zip(tables, labels, strict=True):
-        placed = place_table(panel, _long(table, label, panel), lags.get(label.lower(), lags.get("")), options, reading)
+    for given, label in zip(tables, labels, strict=True):
+        table, lag_days = _long(given, label, panel), lags.get(label.lower(), lags.get(""))
+        timing = row_timing(
+            table, lag_days, _convention(table, None if panel.characteristics else options.pairing), reading
+        )
+        placed = place_table(panel, table, timing, options)
         added = renamed(placed.grids, label, taken=grids)
         grids |= added
         findings += [*table.findings, *placed.findings]
@@ -67,7 +71,12 @@ def _read(sources: list[Any], reading: TableOptions, options: CharacteristicOpti
         unused -= set(pairs)
         try:
             tables.append(
-                read_table(source, reading.model_copy(update={"columns": pairs}), want=("date", "ticker", "published"))
+                read_table(
+                    source,
+                    reading.model_copy(update={"columns": pairs}),
+                    want=("date", "ticker", "published"),
+                    keep_clock=True,
+                )
             )
         except InputError as error:
             raise InputError(str(error).replace("--columns", "--characteristic-columns")) from None
@@ -85,16 +94,19 @@ def _long(table: Table, label: str, panel: Panel) -> Table:
     return replace(table, frame=frame, positions=np.tile(table.positions, len(names)))
 
 
-def place_table(
-    panel: Panel, table: Table, lag_days: int | None, options: CharacteristicOptions, reading: TableOptions
-) -> Placed:
-    """The grids of one table, which has a row for each date, or for each date and ticker."""
-    by_asset = "ticker" in table.frame.columns
-    pairing = options.pairing or published_pairing([*(table.titles or {}).values(), *table.frame.columns])
-    timing = row_timing(table, lag_days, pairing if by_asset else None, reading)
-    if pairing and timing.by_convention and has_month_end_bars(panel):
-        return place_by_period(panel, table, pairing, options, prices_allowed=True)[0]
+def _convention(table: Table, chosen: Pairing | None) -> Pairing | None:
+    """Only a published monthly layout needs no lag. Elsewhere `--pairing` is meant for the ready panel alone."""
+    known = published_pairing([*(table.titles or {}).values(), *table.frame.columns])
+    if known and {"date", "ticker"} <= set(table.frame.columns) and has_monthly_rows(table):
+        return chosen or known
+    return None
 
+
+def place_table(panel: Panel, table: Table, timing: Timing, options: CharacteristicOptions) -> Placed:
+    """The grids of one table, which has a row for each date, or for each date and ticker."""
+    if timing.pairing and has_month_end_bars(panel):
+        return place_by_period(panel, table, timing.pairing, options, prices_allowed=True)[0]
+    by_asset = "ticker" in table.frame.columns
     screen = Screen(table, options.trusted_columns, prices_allowed=not by_asset, ignored=timing.columns)
     asset, unmatched = assets_of(table, panel) if by_asset else (np.zeros(len(table.frame), np.intp), ())
     public = _on_the_panels_clock(timing.public, panel)

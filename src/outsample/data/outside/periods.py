@@ -11,11 +11,19 @@ from outsample.data.spans import Positions
 from outsample.data.tables import Table
 from outsample.errors import InputError
 
-_LATE_IN_THE_MONTH = np.timedelta64(21, "D")
+_LATE_DAY = 22
 
 
 def has_month_end_bars(panel: Panel) -> bool:
-    return panel.frequency == "monthly" and bool((panel.dates - months(panel.dates) >= _LATE_IN_THE_MONTH).all())
+    return panel.frequency == "monthly" and bool(
+        (panel.dates - months(panel.dates) >= np.timedelta64(_LATE_DAY - 1, "D")).all()
+    )
+
+
+def has_monthly_rows(table: Table) -> bool:
+    """Whether each date stands for a month, being its first day or one of its last."""
+    day = table.frame["date"].dt.day()
+    return bool(((day == 1) | (day >= _LATE_DAY)).all())
 
 
 def months(dates: Dates) -> Dates:

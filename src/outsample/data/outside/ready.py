@@ -10,10 +10,10 @@ from outsample.data.findings import Finding
 from outsample.data.outside.calendar import one_period_later, with_a_bar_for_each_row
 from outsample.data.outside.join import place_table
 from outsample.data.outside.layouts import Pairing, has_published_signals, published_pairing
-from outsample.data.outside.periods import has_month_end_bars, place_by_period
+from outsample.data.outside.periods import has_month_end_bars, has_monthly_rows, place_by_period
 from outsample.data.outside.placing import renamed
 from outsample.data.outside.screening import names_the_future, reason_against
-from outsample.data.outside.timing import publication_column
+from outsample.data.outside.timing import publication_column, row_timing
 from outsample.data.panel import Panel
 from outsample.data.reading.batches import Batch
 from outsample.data.reading.roles import Roles
@@ -88,7 +88,9 @@ def read_ready_panel(
     table = replace(table, frame=table.frame.drop(layout.coded_columns, strict=False))
 
     leads = not others and names_the_future(layout.return_column or "")
-    pairing: Pairing = "same" if leads else options.pairing or layout.pairing or "next"
+    monthly = has_monthly_rows(table)
+    stated = "same" if leads else options.pairing or (layout.pairing if monthly else None)
+    pairing: Pairing = stated or "next"
     findings = list(table.findings)
     if others:
         panel = read_returns(others, options)
@@ -102,20 +104,17 @@ def read_ready_panel(
         panel = with_a_bar_for_each_row(
             read_returns(own, options.model_copy(update={"columns": columns})), table, pairing
         )
-    if not (leads or options.pairing or layout.pairing):
+    if not stated and not publication_column(table):
         message = (
             "Each row's characteristics are taken to be public on its date, and to predict the next period's return. "
             "If they are already lagged, to pair with the return in their own row, give --pairing same."
         )
         findings.append(Finding("assumed_pairing", message))
 
-    if publication_column(table) or (others and not has_month_end_bars(panel)):
-        chosen = CharacteristicOptions(pairing=pairing, trusted_columns=options.trusted_columns)
-        placed, member, lagged = (
-            place_table(panel, table, None, chosen, options),
-            panel.member,
-            panel.frequency == "monthly",
-        )
+    if publication_column(table) or (others and monthly and not has_month_end_bars(panel)):
+        chosen = CharacteristicOptions(pairing=options.pairing, trusted_columns=options.trusted_columns)
+        placed = place_table(panel, table, row_timing(table, None, pairing, options), chosen)
+        member, lagged = panel.member, panel.frequency == "monthly"
     else:
         # A price in one of the published layouts is CRSP's, as traded.
         placed, has_row = place_by_period(panel, table, pairing, options, prices_allowed=bool(layout.pairing))

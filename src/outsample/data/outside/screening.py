@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -86,8 +86,8 @@ class Screen:
         if not doubted or len(sample) < _FEWEST_ROWS or len(np.unique(asset[sample])) < _FEWEST_ASSETS:
             return []
         later = _later_returns(panel, date[sample], asset[sample])
-        close = _all_but_equal(_ranks(self._frame.select(doubted)[rows[sample]]), _ranks(later)).any(axis=1)
-        repeats = list(compress(doubted, close))
+        close = _all_but_equal(_ranks(self._frame.select(doubted)[rows[sample]]), _ranks(later))
+        repeats = [name for name, matches in zip(doubted, close, strict=True) if matches.any()]
         for name in repeats:
             self.usable.remove(name)
             self._left_out["outcome"].append(name)
@@ -102,7 +102,7 @@ class Screen:
     def findings(self) -> Iterator[Finding]:
         for reason, names in self._left_out.items():
             message = f"{_REASONS[reason]}." + ("" if reason == "text" else f" {_REMEDY}")
-            severity = "warning" if reason == "outcome" else "note"
+            severity: Literal["note", "warning"] = "warning" if reason == "outcome" else "note"
             yield Finding(f"{reason}_column", f"{self._source}: {message}", len(names), tuple(names), severity)
 
 

@@ -34,7 +34,8 @@ class Timing:
     columns: tuple[str, ...] = ()
     """The further columns that these were read from."""
     findings: tuple[Finding, ...] = ()
-    by_convention: bool = False
+    pairing: Pairing | None = None
+    """Set if the times come from the convention of a monthly layout."""
 
 
 def row_timing(table: Table, lag_days: int | None, pairing: Pairing | None, options: TableOptions) -> Timing:
@@ -60,7 +61,7 @@ def row_timing(table: Table, lag_days: int | None, pairing: Pairing | None, opti
     if pairing is not None:
         month = period.astype("datetime64[M]") + (pairing == "next")
         rule = f"public at the end of {'its month' if pairing == 'next' else 'the month before'}"
-        return Timing(period, month.astype("datetime64[D]") - 1, rule, by_convention=True)
+        return Timing(period, month.astype("datetime64[D]") - 1, rule, pairing=pairing)
     raise InputError(
         f"{table.name} does not say when its values were published, and a figure is seldom public on the date it "
         "describes. Give --publication-lag-days (90 for accounts; 0 if the date is the day of publication), or name a "
@@ -81,7 +82,9 @@ def _dates(table: Table, name: str, options: TableOptions) -> Dates:
     column = table.frame[name]
     if not column.count():
         return np.full(len(column), np.datetime64("NaT", "D"))
-    return (column if column.dtype == pl.Date or name == "date" else table.dates(name, options)).to_numpy()
+    return (
+        column if column.dtype == pl.Date or name == "date" else table.dates(name, options, keep_clock=True)
+    ).to_numpy()
 
 
 def _from_column(table: Table, period: Dates, public: Dates, lag_days: int | None, columns: tuple[str, str]) -> Timing:
