@@ -55,7 +55,7 @@ class Run:
 
 
 def by_promise(verdict: Judgement, metrics: Mapping[str, Metrics]) -> list[str]:
-    """The models: those that beat the baselines first, suspect ones last, and otherwise by the t of their gross return."""
+    """The models: those that beat the baselines first, suspect ones last, and otherwise by gross t."""
 
     def promise(name: str) -> tuple[bool, bool, float]:
         word = verdict.entries[name].verdict
