@@ -12,7 +12,7 @@ FIRST, SECOND, OTHER = Stage("the first", ("a",)), Stage("the second", ("a",)), 
 
 def checks_of(stages):
     def pipeline(last):
-        known = DATES <= last
+        known = last >= DATES
         return {stage: Output(DATES[known], ["X"], as_values(step(SERIES[known]))) for stage, step in stages.items()}
 
     return cut_off("Cut", "the steps", pipeline(DATES[-1]), pipeline, DATES[[2, 5]])

@@ -18,7 +18,7 @@ from outsample.judging.audit import Check, counted, outcomes
 from outsample.judging.audit_changes import Output, Values, as_values, changed, typical_size
 from outsample.judging.audit_foresight import Foresight
 from outsample.judging.audit_levels import level_fault
-from outsample.judging.audit_panels import COMB_DATES, blanked, comb, rescaled, staircase, window
+from outsample.judging.audit_panels import COMB_DATES, blanked, comb, on_calendar_of, rescaled, staircase, window
 
 NAME = "Functions on cut-off data"
 
@@ -203,7 +203,7 @@ class FunctionAudit:
         kept = panel.has_bar[: day + 1].any(axis=0)
         if kept.all():
             return
-        then = panel.until(panel.dates[day])
+        then = on_calendar_of(panel, panel.until(panel.dates[day]))
         for each in self._subjects:
             if each.fault or not each.reads_panel or (after := each.on(then)) is None:
                 continue

@@ -30,15 +30,18 @@ def small_fold(problem: Problem, fold: Fold) -> Fold:
     assert problem.known_at is not None
     known_at = problem.known_at
 
-    def nearest(rows: RowIndex) -> RowIndex:
-        starts = _date_starts(problem, rows)
-        enough = starts[_SMALL_DATES:][starts[_SMALL_DATES:] >= _SMALL_ROWS]
+    def nearest(rows: RowIndex, dates: int) -> RowIndex:
+        starts = _date_starts(problem, rows)[dates:]
+        enough = starts[starts >= _SMALL_ROWS]
         return rows[: enough[0]] if len(enough) else rows
 
-    train = nearest(fold.train[::-1])[::-1].copy()
+    # A model that validates purges the dates whose labels overlap those it holds out, and must have some left.
+    last_date = fold.train[_date_starts(problem, fold.train)[-1] :]
+    overlap = len(np.unique(known_at[fold.train[~problem.known_before(fold.train, last_date)]]))
+    train = nearest(fold.train[::-1], max(_SMALL_DATES, 2 * overlap))[::-1].copy()
     dates = np.unique(known_at[train])
     held_out = known_at[train] >= dates[int(len(dates) * (1 - VALIDATION_SHARE))]
-    return Fold(train, train[held_out], nearest(fold.test))
+    return Fold(train, train[held_out], nearest(fold.test, _SMALL_DATES))
 
 
 def later_rows(problem: Problem, fold: Fold, entries: Sequence[Entry]) -> list[Check]:

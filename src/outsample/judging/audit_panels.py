@@ -15,7 +15,13 @@ _HOLE_DATES = 24
 
 def window(panel: Panel, dates: slice) -> Panel:
     """Those dates alone, with every asset. Nothing is copied."""
-    return _altered(panel, lambda array: array[dates])
+    return on_calendar_of(panel, _altered(panel, lambda array: array[dates]))
+
+
+def on_calendar_of(whole: Panel, part: Panel) -> Panel:
+    """`part`, with the frequency and the periods a year of `whole`. Annualising by them is no leak."""
+    vars(part).update(frequency=whole.frequency, periods_per_year=whole.periods_per_year)
+    return part
 
 
 def blanked(panel: Panel, cells: Mask) -> Panel:

@@ -76,7 +76,7 @@ class Limits:
         sizes = [max(int(share * len(scores)), _FEWEST_PICKS) for share in _BOLDEST_SHARES]
         if len(scores) < 20 * sizes[-1]:
             return None
-        centred = scores - (np.bincount(days, scores) / np.maximum(np.bincount(days), 1))[days]
+        centred = scores - (np.bincount(days, scores) / np.maximum(np.bincount(days), 1)).astype(np.float32)[days]
         for side, sign in (("highest", 1), ("lowest", -1)):
             picks = np.flatnonzero(sign * centred >= np.partition(sign * centred, -sizes[-1])[-sizes[-1]])
             picks = picks[np.argsort(-sign * centred[picks], kind="stable")]

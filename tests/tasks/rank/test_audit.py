@@ -148,6 +148,7 @@ HONEST = {
     "drawdown": lambda p: wide(p) / wide(p).cummax(),
     "dollar_volume": lambda p: np.log((p.close if p.quoted_close is None else p.quoted_close) * p.volume),
     "market_return": lambda p: returns(p).where(p.member).mean(axis=1).to_numpy()[:, None],
+    "annualised": lambda p: returns(p).rolling(20).std() * np.sqrt(p.periods_per_year),
     "age": lambda p: np.cumsum(p.has_bar, axis=0),
     "roll_into_the_warm_up": lambda p: p.close / np.roll(p.close, 5, axis=0),
     "month_end": month_end,
@@ -277,6 +278,10 @@ def test_honest_estimators_pass_and_opaque_ones_are_unchecked():
     audit = before_training(models=models, features="krauss31")
     assert not audit.suspects
     assert [check.entries for check in audit.checks if check.status == "not checked"] == [("random",), ("constant",)]
+
+
+def test_the_small_fit_leaves_room_to_validate_a_long_horizon():
+    assert not before_training(WIDE, models="ridge, pruned_tree", horizon=40).cautions
 
 
 def test_an_ensemble_inherits_its_parts_suspicion():

@@ -1,6 +1,8 @@
 """The leak audit that every ranking study gets: one part before training, and one after scoring."""
 
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +48,7 @@ def audit_results(study: Study, layout: Layout, fitted: Mapping[str, Fitted], sc
     returns = np.where(layout.predicted, layout.returns, np.float32("nan"))[scored.positions]
     ranked, names = layout.predicted[scored.positions], np.count_nonzero(~np.isnan(returns), axis=1)
     lead = (returns - row_medians(returns)[:, None])[ranked]
-    days = np.repeat(np.arange(len(ranked)), ranked.sum(axis=1))
+    days = np.repeat(np.arange(len(ranked), dtype=np.int32), ranked.sum(axis=1))
 
     def fault(name: str) -> str | None:
         series = scored.outcomes[name].series
@@ -160,14 +162,18 @@ def _estimators(study: Study, posed: Posed, *, full: bool) -> list[Check]:
     trained = [each for each in study.contenders if not each.entry.depends_on]
     if not trained:
         return []
-    problem, small = posed.problem, small_fold(posed.problem, posed.folds[0])
+    problem, entries = posed.problem, [each.entry for each in trained]
+    folds = posed.folds if full else [small_fold(problem, posed.folds[0])]
+    if not full:
+        entries = [replace(entry, curves={}, trials=0) for entry in entries]
     outsiders = [each.entry for each in trained if not each.built_in]
-    return [
-        *later_rows(problem, posed.folds[0] if full else small, outsiders),
-        *shuffled_labels(
-            problem, posed.folds if full else [small], [each.entry for each in trained], study.options.jobs
-        ),
-    ]
+    with warnings.catch_warnings():
+        # A fit to few rows or to noise may not converge, which says nothing of the real one.
+        warnings.simplefilter("ignore")
+        return [
+            *later_rows(problem, folds[0], outsiders),
+            *shuffled_labels(problem, folds, entries, study.options.jobs),
+        ]
 
 
 def _learners(study: Study) -> tuple[str, ...]:

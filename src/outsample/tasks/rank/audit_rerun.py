@@ -9,6 +9,7 @@ from outsample.data.panel import Dates, Grid
 from outsample.fitting.runner import Fitted
 from outsample.judging.audit import Audit
 from outsample.judging.audit_changes import Output, Outputs, Stage, as_values, cut_off
+from outsample.judging.audit_panels import on_calendar_of
 from outsample.portfolio.cost_aware import plan_cost_aware
 from outsample.portfolio.market import Market
 from outsample.portfolio.targets import plan
@@ -22,7 +23,8 @@ from outsample.tasks.rank.study import Study
 
 def audit_in_full(study: Study, cuts: int) -> Audit:
     """Every check of the default audit at more depth, and the whole pipeline at `cuts` dates, with the first seed."""
-    study = replace(study, options=study.options.model_copy(update={"seeds": 1}))
+    contenders = tuple(replace(each, entry=replace(each.entry, curves={})) for each in study.contenders)
+    study = replace(study, options=study.options.model_copy(update={"seeds": 1}), contenders=contenders)
     market, posed = Market.of(study.panel, study.options), pose(study)
     early = audit_inputs(study, posed, full=True)
     layout, fitted = posed.layout, fit(study, posed)
@@ -31,6 +33,7 @@ def audit_in_full(study: Study, cuts: int) -> Audit:
 
     def pipeline(last: np.datetime64) -> Outputs:
         then = study.until(last)
+        then = replace(then, panel=on_calendar_of(study.panel, then.panel))
         posed = pose(then)
         layout, fitted = posed.layout, fit(then, posed)
         del posed
