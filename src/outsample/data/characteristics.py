@@ -53,7 +53,8 @@ class CharacteristicOptions(ReadyPanelOptions):
 
 def join_characteristics(panel: "Panel", options: CharacteristicOptions) -> "Panel":
     """The panel with each value of `options.characteristics` on the dates that began after it was published."""
-    if options.characteristics is None:
+    given = options.characteristics
+    if given is None or (isinstance(given, list) and not given):
         return panel
     from outsample.data.outside.join import join
 

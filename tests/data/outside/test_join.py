@@ -140,6 +140,7 @@ def test_a_column_for_each_ticker_is_one_characteristic():
         (["date,ticker,sector,ret", "2020-01-15,AAA,Energy,0.1"], {}, "no column that can be a feature"),
         (["date,ticker,x", "2020-01-15,10107,1"], {}, "same identifiers"),
         (["date,ticker,x", "2020-01-15,AAA,1", "2020-01-15,aaa,2"], {}, r"row 2 and .*row 3 give different"),
+        (["date,ticker,x", "2020-01-15,AAA,1", ",AAA,2"], {}, "row 3 has no date"),
         (["date,ticker,x", "2021-01-15,AAA,1"], {}, "no value that was public"),
         (["date,x", "2020-01-15,1"], {"publication_lag_days": -1}, "whole number"),
         (["date,x", "2020-01-15,1"], {"publication_lag_days": "b=1"}, "Unknown file"),

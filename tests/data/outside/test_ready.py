@@ -1,6 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from outsample.data.characteristics import CharacteristicOptions, join_characteristics
 from outsample.data.prices import read_prices
@@ -130,6 +132,30 @@ def test_signals_alone_ask_for_returns_and_a_crsp_extract_is_no_ready_panel(writ
 def test_conflicting_rows_are_refused(write):
     with pytest.raises(InputError, match=r"row 2 and .*row 8 give different values of mvel1"):
         read_prices(write(LAGGED + "1,20200131,99,1,73,0.1\n"))
+
+
+@settings(max_examples=25)
+@given(
+    st.dictionaries(st.tuples(st.integers(2, 4), st.integers(1, 8)), st.sampled_from([None, -0.5, 0.25])),
+    st.sampled_from(["same", "next"]),
+    st.integers(3, 7),
+)
+def test_every_row_ranks_and_later_rows_change_nothing_earlier(returns, pairing, last_month):
+    returns |= {(1, month): 0.1 for month in range(1, 9)}
+    rows = [(permno, 202000 + month, 10 * permno + month, ret) for (permno, month), ret in returns.items()]
+    table = pl.DataFrame(rows, {"permno": int, "yyyymm": int, "BMdec": int, "ret": float}, orient="row")
+    whole = read_prices(table, pairing=pairing)
+    assert sorted(whole.characteristics["BMdec"][whole.member & whole.has_bar]) == sorted(table["BMdec"])
+
+    # Lagged rows are public a month before their own date, and their returns are not.
+    cut_off = 202000 + last_month
+    known = table.filter(pl.col("yyyymm") <= cut_off + (pairing == "same"))
+    then = read_prices(known.with_columns(pl.when(pl.col("yyyymm") <= cut_off).then("ret")), pairing=pairing)
+    then, now = (panel.until(np.datetime64(f"2020-0{last_month + 1}-01") - 1) for panel in (then, whole))
+    assert then.tickers == now.tickers
+    np.testing.assert_array_equal(then.close, now.close)
+    np.testing.assert_array_equal(then.member, now.member)
+    np.testing.assert_array_equal(then.characteristics["BMdec"], now.characteristics["BMdec"])
 
 
 @pytest.fixture(scope="module")

@@ -31,7 +31,7 @@ class Placed(NamedTuple):
 
 def assets_of(table: Table, panel: Panel) -> tuple[Positions, tuple[Finding, ...]]:
     """Each row's column in the panel, or -1."""
-    tickers = table.frame["ticker"].fill_null("")
+    tickers = table.frame["ticker"].fill_null("(blank)")
     names = tickers.unique().sort()
     matched = match_tickers(names, panel.tickers)
     if (matched < 0).all():

@@ -54,10 +54,12 @@ def row_timing(table: Table, lag_days: int | None, pairing: Pairing | None, opti
     period = _dates(table, period_column, options)
     if published is not None:
         return _from_column(table, period, _dates(table, published, options), lag_days, (period_column, published))
+    for row in np.flatnonzero(np.isnat(period))[:1]:
+        raise InputError(f"{table.place(row)} has no date. Fill it in or delete the row.")
     if lag_days is not None:
         ends = _period_ends(period)
         counted_from = "its date" if ends is period else "the end of the period that begins on its date"
-        return Timing(period, ends + np.timedelta64(lag_days, "D"), f"public {lag_days} days after {counted_from}")
+        return Timing(period, ends + np.timedelta64(lag_days, "D"), f"public {lag_days} day(s) after {counted_from}")
     if pairing is not None:
         month = period.astype("datetime64[M]") + (pairing == "next")
         rule = f"public at the end of {'its month' if pairing == 'next' else 'the month before'}"
@@ -74,7 +76,7 @@ def publication_column(table: Table) -> str | None:
 
 
 def _find(table: Table, synonyms: str) -> str | None:
-    by_key = {name_key(name): name for name in reversed(table.frame.columns)}
+    by_key = {name_key(name): name for name, kind in reversed(table.frame.schema.items()) if kind != pl.Boolean}
     return next((by_key[key] for key in synonyms.split() if key in by_key), None)
 
 
