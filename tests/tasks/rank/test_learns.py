@@ -122,3 +122,9 @@ def test_a_signal_alone_cannot_learn(study):
     signal = pl.read_parquet(study.parent / "prices.parquet").rename({"close": "mine"})
     with pytest.raises(InputError, match="cannot be retrained"):
         learns(study, signal=signal, models=(), params={})
+
+
+@pytest.mark.parametrize("horizon", [1, 5, 20])
+def test_the_shortest_history_leaves_room_to_tune_a_model_that_validates_too(study, horizon):
+    learned = learns(study, models="elastic_net", params={}, tune=2, steps=2, longest=100, horizon=horizon)
+    assert learned.summary["histories"][0]["periods"] == 3 * horizon + 7

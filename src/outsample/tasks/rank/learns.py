@@ -32,8 +32,8 @@ def learns(study_options: RankOptions, options: LearnsOptions) -> Learned:
     study = Study.of(study_options)
     if not study.contenders:
         raise InputError("This study trains no model, and a signal cannot be retrained. Name some --models.")
-    # A model that chooses a setting needs dates left to train on once its validation block is purged.
-    shortest = options.shortest or max(_SHORTEST, 2 * _label_span(study) + 2)
+    # Dates must be left to train on after two purged validation blocks: that of tuning, and the model's own.
+    shortest = options.shortest or max(_SHORTEST, 3 * _label_span(study) + 4)
     study = _on_last_block(study, options, shortest)
     posed = pose(study)
     folds = _growing(posed, options, shortest)
