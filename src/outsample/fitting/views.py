@@ -1,5 +1,7 @@
 """A fold's inputs in the form each entry asks for, prepared once and shared by its fits."""
 
+import mmap
+import sys
 import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -34,16 +36,24 @@ class FoldViews:
         """The training and the test inputs."""
 
         def make() -> tuple[Any, Any]:
-            if form == "table":
-                values = self.problem.inputs[name].values
-                return take(values, self.fold.train), take(values, self.fold.test)
-            train, test = self.inputs(name, "table")
+            values, fold = self.problem.inputs[name].values, self.fold
+            if form == "filled":
+                return _filled(*self.inputs(name, "table"))
             if form == "binned":
-                bins = Bins.learn(train)
-                return bins.apply(train), bins.apply(test)
-            return _filled(train, test)
+                bins = Bins.learn(values, fold.train)
+                made: tuple[Any, Any] = bins.apply(values, fold.train), bins.apply(values, fold.test)
+            else:
+                made = take(values, fold.train), take(values, fold.test)
+            _release(values)
+            return made
 
         return self._once((name, form), make)
+
+
+def _release(values: NDArray[Any]) -> None:
+    """Hand back the pages of a mapped table, which would otherwise stay resident until all of it was."""
+    if isinstance(values.base, mmap.mmap) and sys.platform != "win32":
+        values.base.madvise(mmap.MADV_DONTNEED)
 
 
 def take(values: NDArray[Any], rows: RowIndex) -> NDArray[Any]:

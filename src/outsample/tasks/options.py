@@ -29,9 +29,10 @@ def nested_settings(value: Any) -> Any:
         if not (equals and dot):
             raise ValueError("write each as model.parameter=value")
         try:
-            params.setdefault(model, {})[name] = json.loads(text.lower() if text in ("True", "False") else text)
+            setting = json.loads(text.lower() if text in ("True", "False") else text)
         except ValueError:
-            params[model][name] = text.strip()
+            setting = text.strip()
+        params.setdefault(model, {})[name] = setting
     return params
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Grid, Mask
+from outsample.data.spans import row_medians
 from outsample.features.cross_section import rank_rows
 from outsample.problem.holding import HoldingReturns
 
@@ -29,10 +30,3 @@ def labels_of(held: HoldingReturns, rows: Mask, names: Iterable[str]) -> dict[st
         return held.returns
 
     return {name: label(name)[rows].astype(np.float32, copy=False) for name in names}
-
-
-def row_medians(grid: Grid) -> Grid:
-    """The median of each row's numbers; NaN for a row with none."""
-    ordered, counts = np.sort(grid, axis=1), np.count_nonzero(~np.isnan(grid), axis=1)
-    each = np.arange(len(grid))
-    return ordered[each, np.maximum(counts - 1, 0) // 2] / 2 + ordered[each, counts // 2] / 2

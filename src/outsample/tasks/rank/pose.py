@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Grid, Mask
+from outsample.data.spans import row_medians
 from outsample.errors import InputError
 from outsample.features.compute import feature_matrix
 from outsample.problem.holding import NEVER, holding_returns
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
-from outsample.tasks.rank.labels import labels_of, row_medians
+from outsample.tasks.rank.labels import labels_of
 from outsample.tasks.rank.study import Study
 
 
