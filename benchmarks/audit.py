@@ -1,9 +1,10 @@
-"""The leak audit: one feature on 500 x 5,000 beside ml4t-diagnostic, and what the audit adds to the real study.
+"""The leak audit: one feature beside ml4t-diagnostic, planted leaks, and what the audit adds to the real study.
 
 ml4t-diagnostic needs Python 3.12 or later: set PYTHON312 to one, or have `python3.12` on PATH or in pyenv.
 """
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -78,6 +79,18 @@ def beside_ml4t(folder: Path) -> None:
         print(f"{'alarm on ' + name:28}{alarms[name]!s:>10}{peer['alarms'][name]!s:>24}")
 
 
+def planted() -> None:
+    """The tests' leaky and honest functions, on markets that the tests do not use."""
+    cases = runpy.run_path(HERE.parent / "tests" / "tasks" / "rank" / "test_audit.py")
+    leaks, honest = cases["LEAKS"], cases["HONEST"]
+    print(f"\n{'80 x 800, simulated':28}{'leaks caught':>14}{'false alarms':>14}  mistakes")
+    for seed in (11, 12, 13):
+        audit = cases["before_training"](simulate_market(80, 800, seed=seed), features=[leaks, honest], models="tree")
+        named = {check.detail.split("'")[1] for check in audit.checks if check.status == "failed"}
+        caught, false = (f"{len(named & each.keys())} of {len(each)}" for each in (leaks, honest))
+        print(f"{f'seed {seed}':28}{caught:>14}{false:>14}  {', '.join(sorted(named ^ leaks.keys())) or 'none'}")
+
+
 def on_the_real_panel() -> None:
     panel = read_prices(SP500, members=SP500_MEMBERS)
     print(f"\n{'S&P 500, 1995 to 2024':28}{'wall s':>10}{'CPU s':>8}  features named")
@@ -100,6 +113,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["OUTSAMPLE_HOME"] = folder
         beside_ml4t(Path(folder))
+        planted()
         if SP500.exists():
             on_the_real_panel()
 
