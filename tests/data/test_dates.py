@@ -40,7 +40,7 @@ def test_times_keep_the_clock_that_they_were_written_in():
 
 
 def test_true_ambiguity_is_refused_and_the_option_settles_it():
-    with pytest.raises(InputError, match="row 0: '03/04/05' may be 2005-04-03 or 2005-03-04.*--date-order"):
+    with pytest.raises(InputError, match=r"row 0: '03/04/05' may be 2005-04-03 or 2005-03-04.*--date-order"):
         read("03/04/05", "03/05/05")
     assert [read("03/04/05", date_order=order)[0] for order in ("dmy", "mdy", "ymd")] == [
         "2005-04-03",

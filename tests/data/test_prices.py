@@ -142,6 +142,6 @@ def test_the_real_panel_reads_with_no_options(shared):
     day = pl.col("date").dt.date()
     held = (day >= pl.col("start_date")) & (day < pl.col("end_date")).fill_null(True)
     rows = pl.scan_parquet(shared / "equities/sp500_daily_1995_2024.parquet").join(spells, on="ticker")
-    assert (panel.member & panel.has_bar).sum() == rows.select(held.sum()).collect().item()
+    assert (panel.member & panel.has_bar).sum() == len(rows.filter(held).select("date", "ticker").unique().collect())
     assert round(panel.index_size[panel.dates.astype("datetime64[Y]") == np.datetime64("1996")].mean()) == 487
     assert any(re.match("RAD 2000-01-03", place) for place in findings(panel)["implausible_tick"].places)

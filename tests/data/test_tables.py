@@ -58,6 +58,11 @@ def test_a_mark_that_could_be_either_is_refused_until_named(write, text):
     assert sizes == {1234, 1.234}
 
 
+def test_other_columns_settle_a_doubtful_mark(write):
+    assert read_table(write('a,b\n"1,234",0.5\n')).frame.row(0) == (1234, 0.5)
+    assert read_table(write("a;b\n1.234;0,5\n")).frame.row(0) == (1234, 0.5)
+
+
 def test_stacked_tables(write):
     def rows(sheet):
         return read_series(write(STACKED), TableOptions(sheet=sheet)).frame.rows()

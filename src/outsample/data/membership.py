@@ -90,7 +90,7 @@ def _mask(listed: Membership, panel: Panel) -> tuple[Mask, list[Finding]]:
         )
     if not member.any():
         raise InputError(
-            f"{name}: no ticker with prices is a member between {panel.dates[0]} and {panel.dates[-1]}. Check its dates."
+            f"{name}: no ticker with prices is a member from {panel.dates[0]} to {panel.dates[-1]}. Check its dates."
         )
     days = listed.mask.sum(axis=0)
     unmatched = [listed.names[each] for each in np.argsort(-days, kind="stable") if assets[each] < 0]

@@ -72,6 +72,8 @@ class Panel:
     """Outside data by name, each value placed on the dates on which it was already public."""
     inputs_lagged: bool = False
     """Whether the characteristics on a date were public before that date's close, so that it can be traded."""
+    carried: Mask | None = None
+    """Bars that only repeat the last price, because the return into them is unknown."""
     findings: tuple[Finding, ...] = ()
 
     def __post_init__(self) -> None:
@@ -136,6 +138,9 @@ class Panel:
         keep = slice(None) if seen.all() else np.flatnonzero(seen)
 
         def cut(array: NDArray[Any]) -> NDArray[Any]:
+            if array.ndim == 2 and array.strides[1] == 0:
+                # A macro series stays one column seen by every asset.
+                return np.broadcast_to(array[:stop, :1].copy(), (stop, int(seen.sum())))
             return np.ascontiguousarray(array[:stop, keep] if array.ndim == 2 else array[:stop])
 
         arrays: dict[str, Any] = {name: cut(array) for name, array in self._dated_arrays().items()}

@@ -14,7 +14,7 @@ from outsample.data.dates import check_utc_days, factorise, has_clock, is_intrad
 from outsample.data.findings import Finding
 from outsample.data.reading.batches import Batch, Span, place_in
 from outsample.data.reading.header import Header
-from outsample.data.reading.numerals import DecimalMark, not_a_number, read_numbers, unreadable
+from outsample.data.reading.numerals import DecimalMark, count_numbers, not_a_number, read_numbers, unreadable
 from outsample.data.reading.roles import Roles
 from outsample.data.settings import TableOptions
 from outsample.data.sources import open_source
@@ -191,31 +191,44 @@ def is_filler(frame: pl.DataFrame, header: Header) -> NDArray[np.bool_]:
 
 def _numbers(table: Table, names: Sequence[str], options: TableOptions, header: Header) -> dict[str, pl.Series]:
     typed: dict[str, pl.Series] = {}
-    texts = []
-    for column in (table.frame[name] for name in names):
+    plain, texts = [], []
+    for column in map(table.frame.get_column, names):
         if column.dtype.is_float() or column.dtype in (pl.Decimal, pl.Null):
-            typed[column.name] = column.cast(pl.Float64).fill_nan(None)
+            typed[column.name] = _finite(column.cast(pl.Float64))
         elif column.dtype in (pl.String, pl.Categorical, pl.Enum):
-            text = column.cast(pl.String).str.strip_chars()
-            typed[column.name] = text = text.set(text == "", None) if (text == "").any() else text
-            start = text.drop_nulls().head(200)
-            if 2 * len(unreadable(start, read_numbers(start, "point").fill_null(read_numbers(start, "comma")))) <= len(
-                start
-            ):
+            text = column.cast(pl.String)
+            if (numbers := text.cast(pl.Float64, strict=False)).null_count() == text.null_count():
+                typed[text.name] = _finite(numbers)
+                plain.append(text)
+            else:
+                typed[text.name] = text = text.str.strip_chars().replace("", None)
                 texts.append(text)
+    counts, words = count_numbers([text.drop_nulls().head(200) for text in texts])
+    texts = [text for text in texts if words[text.name] <= counts[text.name]]
     mark = DecimalMark(options.decimal, header.separator)
     mark.learn(texts)
+    # Plain numbers settle what 1,234 means, and are themselves in doubt only where a comma may be the decimal mark.
+    if mark.mark is None and plain:
+        mark.learn([pl.concat(plain).alias("")])
+    if mark.mark == "comma" or (mark.mark is None and header.separator == ";"):
+        mark.learn(plain)
+        texts += plain
     for text in texts:
         numbers = read_numbers(text, mark.of(text, table.place, whole=text.name == "volume"))
         faults = unreadable(text, numbers)
         if not len(faults):
-            typed[text.name] = numbers.set(numbers.is_infinite().fill_null(False), None)
+            typed[text.name] = _finite(numbers)
         # Codes such as 1, 2, 3+ are text, but one stray word must not turn a measurement into a category.
         elif 20 * len(faults) <= numbers.count() or (numbers % 1 != 0).any():
             raise not_a_number(table.place(faults[0]), text, faults[0], f", or give --columns 'text={text.name}'")
     if mark.mark == "comma":
         table.understood["numbers"] = "decimal comma"
     return typed
+
+
+def _finite(numbers: pl.Series) -> pl.Series:
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
 
 
 def _as_fractions(table: Table, batch: Batch) -> Table:

@@ -12,7 +12,7 @@ _CLASS_MARKS = re.compile(r"[.\-/_\s]+")
 _PREFERRED = re.compile(r"(?<=^[A-Z]{3})p(?=[A-Z]?$)|(?<=^[A-Z]{2})p(?=[A-Z]$)|(?<=^[A-Z])p(?=[A-Z]$)")
 _HOME_MARKET = re.compile(r"(?<=.)\.US(\.EQUITY)?$")
 FORMULA = r"'*[=+\-@\t\r]"
-"""The start of text that a spreadsheet would run. An export puts an apostrophe before it, and reading takes that off."""
+"""The start of text that a spreadsheet would run. An export adds an apostrophe, and reading takes it off."""
 
 
 def ticker_key(ticker: str) -> str:

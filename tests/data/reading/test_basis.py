@@ -102,7 +102,7 @@ def test_a_near_miss_is_listed():
 
 def test_returns_in_percent_are_refused_until_named():
     frame = bars(ret=[1.0, -2.0, 3.0])
-    with pytest.raises(InputError, match="row 1: a return of -2 .*return_percent"):
+    with pytest.raises(InputError, match=r"row 1: a return of -2 .*return_percent"):
         read_prices(frame)
     np.testing.assert_allclose(returns(read_prices(frame, columns="return_percent=ret")), [-0.02, 0.03])
 

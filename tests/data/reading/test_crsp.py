@@ -1,8 +1,10 @@
 """Extracts written from CRSP's documented conventions, with made-up values."""
 
 import numpy as np
+import pytest
 
 from outsample.data.prices import read_prices
+from outsample.errors import InputError
 
 NAN = np.nan
 LEGACY = """PERMNO,date,SHRCD,EXCHCD,TICKER,DLSTCD,DLRET,PRC,VOL,RET
@@ -32,6 +34,13 @@ def test_legacy(write):
     assert read_prices(write(LEGACY), securities="all").tickers[-1] == "10005"
 
 
+@pytest.mark.parametrize("returns", [[5.2, -3.1, -7.5], [1.01] * 10], ids=["percent", "gross"])
+def test_returns_in_other_units_are_refused(write, returns):
+    rows = "".join(f"1,{2000 + year}1231,{each}\n" for year, each in enumerate(returns))
+    with pytest.raises(InputError, match="return_percent"):
+        read_prices(write("permno,date,ret\n" + rows))
+
+
 def test_ciz_delisting_returns_are_counted_once(write):
     text = """permno,dlycaldt,dlyret,dlyprc,dlydelflg,sharetype,primaryexch
 1,2020-01-02,0.01,10,N,NS,N\n1,2020-01-03,0.1,11,N,NS,N\n1,2020-01-06,-0.4,6.6,Y,,\n"""
@@ -41,7 +50,8 @@ def test_ciz_delisting_returns_are_counted_once(write):
 
 
 def test_monthly_returns_alone_become_an_index_with_nothing_left_to_assume(write):
-    text = "permno,mthcaldt,mthret\n1,2020-01-31,0\n1,2020-02-28,-0.5\n2,2020-01-31,0\n2,2020-02-28,0.1\n2,2020-03-31,0.1\n"
+    text = "permno,mthcaldt,mthret\n1,2020-01-31,0\n1,2020-02-28,-0.5\n"
+    text += "2,2020-01-31,0\n2,2020-02-28,0.1\n2,2020-03-31,0.1\n"
     panel = read_prices(write(text))
     np.testing.assert_allclose(panel.close, [[1, 1], [0.5, 1.1], [NAN, 1.21]])
     np.testing.assert_array_equal(panel.delisting_return[2], [0, NAN])

@@ -1,6 +1,7 @@
 """From batches of rows to grids of dates by tickers, holding no more than one batch of text at a time."""
 
-from collections.abc import Iterator
+import mmap
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,7 @@ from outsample.data.tables import is_filler
 from outsample.errors import InputError
 
 _SPLIT_RATIO = r"^\s*(\d+\.?\d*)\s*(?::|/|-?for-?)\s*(\d+\.?\d*)\s*$"
+_TEXT = (pl.String, pl.Categorical, pl.Enum)
 Codes = NDArray[np.integer[Any]]
 
 
@@ -39,7 +41,7 @@ class Chunk:
 
     def place(self, position: int) -> str:
         """Where a position in the flattened values came from."""
-        return place_in(self.spans, position // (self.ticker_codes.shape[1] if self.ticker_codes.ndim == 2 else 1))
+        return place_in(self.spans, position // (len(self.ticker_labels) if self.shape.blocks else 1))
 
 
 class ChunkReader:
@@ -56,56 +58,75 @@ class ChunkReader:
         if header not in self.shapes:
             shape = self.shapes[header] = find_shape(batch, Roles(batch, self._options))
             self.marks[header] = DecimalMark(self._options.decimal, header.separator)
-            plain = shape.roles.plain(shape.number_columns)
             # Beside decimal commas, or among semicolons, 1.234 is not what it seems.
             safe = (
-                len(plain) == len(shape.number_columns) and header.separator != ";" and self._options.decimal != "comma"
+                shape.roles.are_plain(shape.number_columns)
+                and header.separator != ";"
+                and self._options.decimal != "comma"
             )
-            self._floats[header] = plain if safe else []
+            self._floats[header] = shape.number_columns if safe else []
         shape = self.shapes[header]
         last = next((name for name, field in zip(header.names[::-1], header.fields[::-1], strict=True) if field), None)
         frame = batch.load(list(dict.fromkeys([*shape.columns, *filter(None, [last])])), self._floats[header])
         if last and frame[last].has_nulls():
             batch.check_row_lengths()
-        if any(kind == pl.String for kind in (frame[name].dtype for name in shape.number_columns)):
+        groups = [(role, [name]) for role, name in shape.values.items()]
+        groups += [(block.role, block.columns) for block in shape.blocks]
+        if not all(each.dtype.is_numeric() for _, names in groups for each in map(frame.get_column, names)):
             frame = _blank_fillers(frame, header)
-        numbers = self._numbers(frame, batch, shape)
-        dates = factorise(shape.roles.dates(frame))
+        # All the columns of a role are read as one, since a wide table has thousands.
+        cells = [_end_to_end(frame, names, batch.name) for _, names in groups]
+        self.marks[header].learn(each for each in cells if each.dtype == pl.String)
+        numbers = [self._numbers(each, *group, batch) for each, group in zip(cells, groups, strict=True)]
+        labels, codes = factorise(shape.roles.dates(frame))
         if not shape.blocks:
-            values = {role: numbers[name] for role, name in shape.values.items()}
+            values = dict(zip(shape.values, numbers, strict=True))
             if shape.extract:
                 shape.extract.apply(frame, values, common_only=self._options.securities == "common")
-            yield Chunk(shape, batch.spans, *dates, *_tickers(frame, batch, shape), values)
-        for block in shape.blocks:
-            labels, codes = factorise(frame[block.date]) if block.date else dates
-            grid = np.column_stack([numbers.pop(name) for name in block.columns])
-            tickers = pl.Series(block.tickers), np.arange(len(block.tickers))[None, :]
-            yield Chunk(shape, batch.spans, labels, codes[:, None], *tickers, {block.role: grid})
+            tickers, assets = _tickers(frame, batch, shape)
+            values = {role: _set_aside(each) for role, each in values.items()}
+            yield Chunk(shape, batch.spans, labels, _set_aside(codes), tickers, _set_aside(assets), values)
+        for block, column in zip(shape.blocks, numbers, strict=False):
+            dates, rows = factorise(frame[block.date]) if block.date else (labels, codes)
+            values = {block.role: _set_aside(column.reshape(len(block.columns), -1).T)}
+            assets = np.arange(len(block.tickers))[None, :]
+            yield Chunk(shape, batch.spans, dates, rows[:, None], pl.Series(block.tickers), assets, values)
 
-    def _numbers(self, frame: pl.DataFrame, batch: Batch, shape: Shape) -> dict[str, Grid]:
-        columns = {name: frame[name] for name in shape.number_columns}
-        texts = [
-            each.cast(pl.String) for each in columns.values() if each.dtype in (pl.String, pl.Categorical, pl.Enum)
-        ]
-        counts = {shape.values.get("volume"), *(n for b in shape.blocks if b.role == "volume" for n in b.columns)}
-        coded = {shape.values.get("return"), shape.values.get("delisting_return")} if shape.extract else set()
-        mark = self.marks[batch.header]
-        mark.learn(texts)
-        for text in texts:
-            if text.name in coded:
-                text = text.str.replace(r"^\s*\.?[A-Za-z]\s*$", "")
-            numbers = read_numbers(text, mark.of(text, batch.place, whole=text.name in counts))
-            if text.name == shape.values.get("split"):
-                new, old = (text.str.extract(_SPLIT_RATIO, group).cast(pl.Float64) for group in (1, 2))
-                numbers = numbers.fill_null(new / old)
-            for position in unreadable(text, numbers).head(1):
-                raise not_a_number(batch.place(position), text, position)
-            columns[text.name] = numbers
-        for name, column in columns.items():
-            if not (column.dtype.is_numeric() or column.dtype == pl.Null):
-                raise InputError(f"{batch.name}: column {name!r} holds {column.dtype}, not numbers. Check --columns.")
-        # Copied out, because polars keeps the memory that it frees.
-        return {name: np.array(column.cast(pl.Float64).to_numpy()) for name, column in columns.items()}
+    def _numbers(self, cells: pl.Series, role: str, names: Sequence[str], batch: Batch) -> Grid:
+        if cells.dtype != pl.String:
+            return cells.to_numpy()
+        rows = len(cells) // len(names)
+        if self.shapes[batch.header].extract and role in ("return", "delisting_return"):
+            # CRSP gives the reason for a missing return as a letter.
+            cells = cells.str.replace(r"^\s*\.?[A-Za-z]\s*$", "")
+        mark = self.marks[batch.header].of(cells, lambda each: batch.place(each % rows), whole=role == "volume")
+        numbers = read_numbers(cells, mark)
+        if role == "split":
+            new, old = (cells.str.extract(_SPLIT_RATIO, group).cast(pl.Float64) for group in (1, 2))
+            numbers = numbers.fill_null(new / old)
+        for position in unreadable(cells, numbers).head(1):
+            raise not_a_number(batch.place(position % rows), cells.alias(names[position // rows]), position)
+        return numbers.to_numpy()
+
+
+def _end_to_end(frame: pl.DataFrame, names: Sequence[str], source: str) -> pl.Series:
+    """Columns as one series of floats, or of text if any is text."""
+    columns = [frame.get_column(name) for name in names]
+    kinds = {column.dtype: column.name for column in columns}
+    for kind, name in kinds.items():
+        if not (kind.is_numeric() or kind in (pl.Null, *_TEXT)):
+            raise InputError(f"{source}: column {name!r} holds {kind}, not numbers. Check --columns.")
+    common = pl.String if any(kind in _TEXT for kind in kinds) else pl.Float64
+    joined = pl.concat([each if each.dtype == common else each.cast(common) for each in columns], rechunk=True)
+    return joined.alias(names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}")
+
+
+def _set_aside(values: NDArray[Any]) -> NDArray[Any]:
+    """A copy in pages of its own. Allocators keep the small blocks that they free, which would double the peak."""
+    pages = mmap.mmap(-1, values.nbytes, access=mmap.ACCESS_COPY) if values.nbytes > 2**16 else bytearray(values.nbytes)
+    copy = np.frombuffer(pages, values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 def _blank_fillers(frame: pl.DataFrame, header: Header) -> pl.DataFrame:

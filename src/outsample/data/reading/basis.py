@@ -13,6 +13,7 @@ from outsample.errors import InputError
 
 _RANGE = ("open", "high", "low")
 _PRICES = ("close", "adj_close")
+_MAX_USUAL_RETURN = 0.5
 _FIRST_BARS = 20
 _MAX_UNADJUSTED_BARS = 20
 
@@ -80,8 +81,14 @@ def _index_from_returns(bars: Bars) -> None:
     returns = grids.pop("return")
     for cell in np.flatnonzero((returns < -1) | (returns == np.inf))[:1]:
         raise InputError(
-            f"{next(bars.places(cell))}: a return of {returns.flat[cell]:g} would lose more than everything. If returns "
+            f"{next(bars.places(cell))}: a return of {returns.flat[cell]:g} loses more than everything. If returns "
             "are in percent, say so with --columns return_percent=NAME. Otherwise correct the cell or leave it empty."
+        )
+    opening = np.abs(returns[:250][~np.isnan(returns[:250])])
+    if len(opening) >= 10 and np.median(opening) > _MAX_USUAL_RETURN:
+        raise InputError(
+            f"{bars.name}: the usual return is {np.median(opening):.2g}, too large for a fraction (0.01 is 1%). If "
+            "returns are in percent, say so with --columns return_percent=NAME. If they are gross, subtract 1."
         )
     lost = returns == -1
     if lost.any():
@@ -188,7 +195,7 @@ def _rescale(bars: Bars, adjusted: Grid) -> None:
         cell = cells[cells % quoted.shape[1] == per_asset.argmax()][0]
         raise InputError(
             f"{next(bars.places(cell))}: {bars.label(cell)} has a close but no adjusted close, and so have "
-            f"{per_asset.max() - 1:,} more of its bars, while the rest have both. The two cannot be joined. Fill in the "
+            f"{per_asset.max() - 1:,} more of its bars, while the rest have both. The two cannot join. Fill in the "
             "adjusted close, or ignore that column with --columns adj_close=."
         )
     bars.report("no_adjusted_close", "A bar with a close but no adjusted close is treated as missing.", cells)

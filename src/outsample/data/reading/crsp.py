@@ -12,6 +12,7 @@ from outsample.data.reading.roles import Roles
 PERFORMANCE_DELISTING_RETURN = -0.3
 """Customary where a delisting for poor performance has no recorded return (Shumway, 1997)."""
 _PERFORMANCE_CODES = [500, 520, *range(551, 575), 580, 584]
+_MISSING_CODES = [-44, -55, -66, -77, -88, -99]
 _CIZ_RETURNS = ("dlyret", "mthret")
 _COMMON_STOCK = {
     "shrcd": ["10", "11"],
@@ -52,7 +53,11 @@ class Extract:
         for role in {"open", "high", "low", "close"} & set(values):
             values[role] = np.where(values[role] == 0, np.nan, np.abs(values[role]))
         for role in {"return", "delisting_return"} & set(values):
-            values[role] = np.where(values[role] < -1, np.nan, values[role])
+            below = values[role] < -1
+            # Many such values that are not codes mean returns in percent, which are refused later.
+            uncoded = np.count_nonzero(below & ~np.isin(values[role], _MISSING_CODES))
+            if uncoded < max(2, len(frame) / 50):
+                values[role] = np.where(below, np.nan, values[role])
         unknown = np.full(len(frame), np.nan)
         if "dlydelflg" in self.flags and "return" in values:
             delisted = (flag("dlydelflg") == "Y").fill_null(False).to_numpy()

@@ -105,7 +105,7 @@ def days_from_text(texts: Sequence[str], order: str | None, place: Callable[[int
         fitting = left
     days = {name: np.array([each.get(name) for each in options], "datetime64[D]") for name in fitting}
     if "ymd" in days and len(days) > 1 and dated:
-        # 31/01/24 could be in 2031. That spelling is rare, so it stays in the running only if it packs the dates closer.
+        # 31/01/24 could be in 2031. That spelling is rare, so it counts only if it packs the dates closer.
         spans = {name: np.ptp(each[dated]) for name, each in days.items()}
         named_month = any(map(str.isalpha, texts[dated[0]]))
         if named_month or 2 * spans["ymd"] >= min(span for name, span in spans.items() if name != "ymd"):

@@ -78,7 +78,7 @@ def check_unpacked(name: str, size: int, packed_size: int) -> None:
     if size > min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_size)):
         raise InputError(
             f"{name} unpacks from {packed_size:,} to at least {size:,} bytes, past the limit of "
-            f"{MAX_UNPACKED_BYTES // 2**30} GB or {MAX_PACKING_RATIO} times its size. If it is real data, unpack it first."
+            f"{MAX_UNPACKED_BYTES // 2**30} GB or {MAX_PACKING_RATIO} times its size. If it is sound, unpack it."
         )
 
 

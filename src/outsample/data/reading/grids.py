@@ -10,6 +10,7 @@ from outsample.data.dates import check_utc_days, factorise, has_clock, is_intrad
 from outsample.data.findings import Finding
 from outsample.data.panel import Dates, Grid, Mask
 from outsample.data.reading.bars import Chunk, Codes
+from outsample.data.reading.batches import place_in
 from outsample.data.settings import ReadOptions
 from outsample.data.tickers import clean_tickers, ticker_key
 from outsample.errors import InputError
@@ -24,7 +25,7 @@ def check_size(name: str, dates: int, assets: int) -> None:
     if dates * assets > MAX_CELLS:
         raise InputError(
             f"{name} has {dates:,} dates and {assets:,} tickers, past the limit of {MAX_CELLS:,} dates x assets. "
-            "Check that the right columns are the date and the ticker, or read fewer years, fewer names or coarser bars."
+            "Check which columns are the date and the ticker, or read fewer years, fewer names or coarser bars."
         )
 
 
@@ -85,6 +86,7 @@ def lay_out(name: str, chunks: list[Chunk], options: ReadOptions) -> Bars:
         columns = np.where(asset < 0, size, asset).astype(np.int32)
         chunk.cells = np.minimum(rows[chunk.date_codes] + columns[chunk.ticker_codes], size)
         _check_keys(chunk, size, np.isnat(time))
+        del chunk.date_codes, chunk.ticker_codes
     repeated: dict[tuple[int, ...], Codes] = {}
     conflicts = []
     for role in dict.fromkeys(role for chunk in chunks for role in chunk.values):
@@ -149,7 +151,7 @@ def _times(
         def place(label: int, group: list[Chunk] = group, parts: list[Codes] = parts) -> str:
             chunk, part = next((chunk, part) for chunk, part in zip(group, parts, strict=True) if label in part)
             row = int(np.argmax(part[chunk.date_codes] == label))
-            return chunk.place(row * (chunk.ticker_codes.shape[1] if chunk.ticker_codes.ndim == 2 else 1))
+            return place_in(chunk.spans, row)
 
         stamps = read_stamps(labels, options, place)
         spellings[stamps.spelling], in_utc = None, in_utc or stamps.in_utc
@@ -212,8 +214,8 @@ def _settle(bars: Bars, chunks: list[Chunk], role: str, flat: Grid, keep: str) -
         more = f" {len(differing) - 1:,} more dates conflict likewise." if len(differing) > 1 else ""
         unnamed = "ticker" not in chunks[0].shape.roles.columns and not chunks[0].shape.blocks
         raise InputError(
-            f"{both} give different values of {role} for {bars.label(differing[0])}.{more} Delete the wrong row, or give "
-            f"--duplicates first or --duplicates last."
+            f"{both} give different values of {role} for {bars.label(differing[0])}.{more} Delete the wrong row, "
+            "or give --duplicates first or --duplicates last."
             + (" If they are different assets, name their column with --columns ticker=NAME." if unnamed else "")
         )
     for chunk in chunks:

@@ -44,7 +44,15 @@ def filled(row: Row) -> int:
 def read_header(main: Row, others: Sequence[Row], separator: str, key: int) -> tuple[Header, str | None]:
     """Names from the main row, completed by a row of tickers and a row that names only the dates in column `key`."""
     others = [[*row, *[""] * len(main)][: len(main)] for row in others]
-    fields, key = list(main), min(key, len(main) - 1)
+    key = min(key, len(main) - 1)
+    for position, row in enumerate(others):
+        # Fields in merged cells leave the row of tickers the fuller one.
+        above = [role_of(cell, surely=True) for cell in row[key + 1 :] if cell]
+        repeats = filled(main) > len(set(main) - {""})
+        if repeats and 1 < len(above) < filled(main) - 1 and set(above) <= set(BAR_ROLES):
+            main, others[position] = row, main
+            break
+    fields = list(main)
     for row in others:
         if role_of(row[key]) == "date" and role_of(fields[key]) != "date":
             fields[key] = row[key]

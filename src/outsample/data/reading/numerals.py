@@ -1,7 +1,8 @@
 """Numbers as people write them: `$1,234.50`, `1.234,5`, `(3.2)`, `22.3K`, `5%`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from outsample.errors import InputError
@@ -39,6 +40,7 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
         plain = plain.str.replace_many([",", "."], [".", ","])
     numbers = plain.cast(pl.Float64, strict=False)
     hard = (numbers.is_null() & text.is_not_null()).arg_true()
+    hard = hard.filter(~text.gather(hard).is_in(MISSING_WORDS)) if len(hard) else hard
     if len(hard):
         bare = _bare(text.gather(hard))
         cleaned = bare.str.replace_all(thousands, "", literal=True).str.replace(decimal, ".", literal=True)
@@ -50,7 +52,25 @@ def read_numbers(text: pl.Series, mark: str) -> pl.Series:
 def unreadable(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """The positions of cells that are neither a number nor a word for a missing one."""
     empty = (numbers.is_null() & text.is_not_null()).arg_true()
-    return empty.filter(~text.gather(empty).str.strip_chars().str.contains(MISSING))
+    return empty.filter(~text.gather(empty).str.strip_chars().str.contains(MISSING)) if len(empty) else empty
+
+
+def count_numbers(columns: Sequence[pl.Series]) -> tuple[dict[str, int], dict[str, int]]:
+    """For each column of text, how many cells are numbers under either mark, and how many are other words."""
+    if not columns:
+        return {}, {}
+    text = pl.concat(columns, rechunk=True)
+    owner = np.repeat(np.arange(len(columns)), [len(column) for column in columns])
+    is_number = text.cast(pl.Float64, strict=False).is_not_null().to_numpy().copy()
+    words = np.flatnonzero(~is_number & text.is_not_null().to_numpy())
+    for mark in ("comma", "point"):
+        if len(words):
+            numbers = read_numbers(rest := text.gather(words), mark)
+            is_number[words] = numbers.is_not_null().to_numpy()
+            words = words[unreadable(rest, numbers).to_numpy()]
+    names = [column.name for column in columns]
+    of_numbers, of_words = (np.bincount(owner[each], minlength=len(names)).tolist() for each in (is_number, words))
+    return dict(zip(names, of_numbers, strict=True)), dict(zip(names, of_words, strict=True))
 
 
 class DecimalMark:
@@ -87,10 +107,9 @@ class DecimalMark:
 
 
 def _evidence(text: pl.Series) -> str | None:
-    marked = text.filter(text.str.contains_any([",", "."]))
-    for part in (marked.head(500), marked.slice(500)):
-        if len(part):
-            bare = _bare(part)
+    for part in (text.head(500), text.slice(500)):
+        if len(marked := part.filter(part.str.contains_any([",", "."]))):
+            bare = _bare(marked)
             point, comma = (bare.str.contains(_grammar(mark)) for mark in _MARKS)
             if lead := int((point & ~comma).sum()) - int((comma & ~point).sum()):
                 return "point" if lead > 0 else "comma"

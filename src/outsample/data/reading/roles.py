@@ -9,7 +9,7 @@ from outsample.data.columns import DATE_ROLES, EVERY_COLUMN, candidates, find_na
 from outsample.data.dates import looks_like_date, with_clock
 from outsample.data.reading.batches import Batch
 from outsample.data.reading.days import times_from_numbers
-from outsample.data.reading.numerals import DecimalMark, read_numbers, unreadable
+from outsample.data.reading.numerals import DecimalMark, count_numbers, unreadable
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 
@@ -130,31 +130,27 @@ class Roles:
     def numeric(self, names: Sequence[str]) -> list[str]:
         """Those of `names` whose first cells are mostly numbers, or are all empty."""
         schema = self.sample.schema
-        texts = [name for name in names if schema[name] == pl.String]
-        plain = set(self.plain(texts))
-        doubtful = {name for name in texts if name not in plain and not _mostly_numbers(self.sample[name])}
+        numbers, words = count_numbers([self.sample.get_column(name) for name in names if schema[name] == pl.String])
+        worded = {name for name in words if words[name] >= max(numbers[name], 1)}
         usable = (pl.String, pl.Null)
-        return [
-            name for name in names if name not in doubtful and (schema[name].is_numeric() or schema[name] in usable)
-        ]
+        return [name for name in names if name not in worded and (schema[name].is_numeric() or schema[name] in usable)]
 
     def any_numbers(self, name: str) -> bool:
         column = self.sample[name]
-        return column.dtype == pl.String and not holds_dates(column) and read_numbers(column, "point").count() > 0
+        return column.dtype == pl.String and count_numbers([column])[0][name] > 0 and not holds_dates(column)
 
     def likely_mark(self, names: Sequence[str]) -> str:
         mark = DecimalMark(None, None)
         mark.learn(self.sample[name] for name in names)
         return mark.mark or "point"
 
-    def plain(self, names: Sequence[str]) -> list[str]:
-        """Those of `names` whose first cells need no cleaning."""
-        columns = [self.sample[name] for name in names]
-        return [
-            each.name
-            for each in columns
-            if each.dtype == pl.String and not len(unreadable(each, each.cast(pl.Float64, strict=False)))
-        ]
+    def are_plain(self, names: Sequence[str]) -> bool:
+        """Whether the first cells of these columns are text that needs no cleaning."""
+        columns = [self.sample.get_column(name) for name in names]
+        if not columns or any(column.dtype != pl.String for column in columns):
+            return False
+        text = pl.concat(columns, rechunk=True)
+        return unreadable(text, text.cast(pl.Float64, strict=False)).is_empty()
 
 
 def _text(column: pl.Series) -> pl.Series:
@@ -164,15 +160,12 @@ def _text(column: pl.Series) -> pl.Series:
     return text.filter(text != "")
 
 
-def _mostly_numbers(text: pl.Series) -> bool:
-    faults = min(len(unreadable(text, read_numbers(text, mark))) for mark in ("point", "comma"))
-    return 2 * faults < text.count()
-
-
 def holds_dates(column: pl.Series, *, numbers_too: bool = False) -> bool:
     if isinstance(column.dtype, pl.Date | pl.Datetime):
         return True
     text = _text(column).head(30)
+    if len(text) and "-" in text[0][1:] and looks_like_date(text[0]):
+        return True
     numbers = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     if len(numbers) and 2 * len(numbers) > len(text) and np.isfinite(numbers).all() and numbers.max() > 13:
         times, spelling = times_from_numbers(numbers, None)

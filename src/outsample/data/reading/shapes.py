@@ -115,7 +115,8 @@ def find_shape(batch: Batch, roles: Roles) -> Shape:
     subject = batch.header.subject if len(numeric) > 1 else None
     role = every or (subject if subject and subject in _VALUES else "close")
     # A column with words where its first prices should be is still a ticker's, and is refused at that row.
-    held = set(numeric) | {name for name in roles.free() if written[name] and roles.any_numbers(name)}
+    held = set(numeric)
+    held |= {name for name in roles.free() if written[name] and name not in held and roles.any_numbers(name)}
     return _wide(roles, [(name, role, written[name]) for name in batch.header.names if name in held])
 
 
@@ -194,8 +195,6 @@ def _wide(roles: Roles, columns: list[tuple[str, str, str]]) -> Shape:
         name: (renamed.get(name_key(field)) or role_of(field), field, each) for name, field, each in columns if each
     }
     fields = {role: written for role, written, _ in reversed(found.values()) if role in _VALUES}
-    if not set(_LEVELS) & set(fields):
-        raise roles.missing("close")
     kept = _usable(
         {str(role): name for role, name in fields.items()}, by_return=not {"close", "adj_close"} & set(fields)
     )
