@@ -41,6 +41,8 @@ class Quotes:
     """By asset; zero where there is none."""
     announced: Mask
     """By asset, whether a delisting return tells its end from a gap on the day."""
+    carried: Mask | None = None
+    """See `Panel.carried`."""
 
     @classmethod
     def of(cls, panel: Panel, timing: Timing) -> Self:
@@ -60,7 +62,8 @@ class Quotes:
             delisting[ends < dates] = panel.delisting_return[ends[ends < dates], each[ends < dates]]
         last_close = panel.close[ends - 1, each].astype(np.float64)
         announced = ~np.isnan(delisting)
-        return cls(timing, kernel_input(price, np.float64), ends, last_close, np.nan_to_num(delisting), announced)
+        prices = kernel_input(price, np.float64)
+        return cls(timing, prices, ends, last_close, np.nan_to_num(delisting), announced, panel.carried)
 
     @property
     def final_price(self) -> NDArray[np.float64]:
@@ -99,6 +102,11 @@ class Quotes:
         lag = entry_lag(self.timing)
         ends_known_at = np.where(self.announced, self.ends, NEVER)
         _hold(self.price, self.final_price, ends_known_at, lag, horizon, returns, known_at)
+        if self.carried is not None:
+            # A hold that spans an unknown return earns nothing from it, and must not teach a model that it was zero.
+            so_far, last = np.cumsum(self.carried, axis=0, dtype=np.int32), len(returns) - 1
+            at_entry = so_far[np.minimum(np.arange(len(returns)) + lag, last)]
+            known_at[np.take_along_axis(so_far, np.minimum(known_at, last), axis=0) > at_entry] = NEVER
         scheduled = np.arange(len(returns), dtype=np.int32) + (lag + horizon)
         return HoldingReturns(returns, known_at, known_at == scheduled[:, None])
 

@@ -91,7 +91,9 @@ def test_a_lag_is_required_and_can_differ_by_file(write):
         join([accounts, vix], publication_lag_days="accounts=20")
     panel = join([accounts, vix], publication_lag_days="20,VIX=0")
     assert (changes(panel, "x"), changes(panel, "vix_close", 1)) == ({"2020-02-05": 1}, {"2020-01-16": 12})
-    assert panel.characteristics["vix_close"].strides[1] == 0
+    whole, cut = (each.characteristics["vix_close"] for each in (panel, panel.until(panel.dates[20])))
+    assert whole.strides[1] == cut.strides[1] == 0
+    np.testing.assert_array_equal(cut, whole[:21])
 
 
 @pytest.mark.parametrize("header", ["date,ticker,x,z", "DATE,permno,mvel1,chmom"])

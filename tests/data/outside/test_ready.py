@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outsample.data.characteristics import CharacteristicOptions, join_characteristics
+from outsample.data.export import store_panel
 from outsample.data.prices import read_prices
 from outsample.errors import InputError
+from outsample.problem.holding import NEVER, holding_returns
 
 NONE = np.nan
 LAGGED = """permno,DATE,mvel1,chmom,sic2,RET
@@ -53,7 +55,14 @@ def test_lagged_rows_sit_on_the_month_before_and_rank_without_their_return(write
     np.testing.assert_array_equal(panel.characteristics["mvel1"], size)
     np.testing.assert_array_equal(panel.member & panel.has_bar, np.isfinite(size))
     np.testing.assert_allclose(next_returns(panel), [[0.1, NONE, NONE], [0, -0.5, NONE], [0.5, NONE, NONE]])
-    assert "missing_return" in kinds(panel)
+    assert next(each for each in panel.findings if each.kind == "missing_return").places == ("1 2020-02-28",)
+
+
+@pytest.mark.parametrize(("horizon", "expected"), [(1, [1, NEVER, 3, NEVER]), (2, [NEVER] * 4)])
+def test_a_missing_return_is_never_a_label_even_after_storing(write, tmp_path, horizon, expected):
+    stored = store_panel(read_prices(write(LAGGED)), tmp_path)
+    held = holding_returns(read_prices(tmp_path / stored["prices"]), "same_close", horizon)
+    assert held.known_at[:, 0].tolist() == expected
 
 
 def test_a_missing_month_never_moves_a_lagged_row_further_back(write):

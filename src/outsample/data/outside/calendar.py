@@ -8,7 +8,7 @@ from outsample.data.findings import Finding
 from outsample.data.outside.layouts import Pairing
 from outsample.data.outside.periods import formation_rows, has_month_end_bars, months, months_a_bar
 from outsample.data.outside.placing import assets_of, check_size
-from outsample.data.panel import Dates, Grid, Panel
+from outsample.data.panel import Dates, Grid, Mask, Panel
 from outsample.data.reading.grids import MAX_PLACES
 from outsample.data.spans import cells
 from outsample.data.tables import Table
@@ -50,14 +50,14 @@ def with_a_bar_for_each_row(panel: Panel, table: Table, pairing: Pairing) -> Pan
         delisted = np.flatnonzero(~np.isnan(final))
         paid[:] = np.nan
         paid[len(dates) - wide.has_bar[::-1, delisted].argmax(axis=0), delisted] = final[delisted]
-    carried = _carry_forward(close, wanted)
+    _carry_forward(close, wanted)
     findings = [each for each in panel.findings if each.kind not in ("no_prices", "empty_date")]
-    row, asset = cells(carried)
+    row, asset = cells(wanted[1:] & ~np.isnan(close[:-1]))
     if len(row):
-        message = "Returns are missing before rows that must still be ranked. Each counts as zero."
-        places = tuple(f"{tickers[each]} {dates[at]}" for at, each in zip(row[:MAX_PLACES], asset, strict=False))
+        message = "Returns are missing before rows that must still be ranked. Each earns zero, and trains no model."
+        places = tuple(f"{tickers[each]} {dates[at + 1]}" for at, each in zip(row[:MAX_PLACES], asset, strict=False))
         findings.append(Finding("missing_return", message, len(row), places))
-    return replace(wide, close=close, delisting_return=paid, findings=tuple(findings))
+    return replace(wide, close=close, delisting_return=paid, carried=wanted, findings=tuple(findings))
 
 
 def one_period_later(panel: Panel) -> Panel:
@@ -65,13 +65,11 @@ def one_period_later(panel: Panel) -> Panel:
     return replace(panel, dates=np.r_[panel.dates[1:], _step(panel, panel.dates[-1:], 1)])
 
 
-def _carry_forward(close: Grid, wanted: np.ndarray) -> np.ndarray:
-    """Fill the wanted cells in place. Returns those of them that come straight after a bar."""
+def _carry_forward(close: Grid, wanted: Mask) -> None:
     level = np.ones(close.shape[1])
     for prices, fill in zip(close, wanted, strict=True):
         np.copyto(prices, level, where=fill)
         np.copyto(level, prices, where=~np.isnan(prices))
-    return wanted & np.pad(~np.isnan(close[:-1]), ((1, 0), (0, 0)))
 
 
 def _missing_periods_before(panel: Panel) -> Dates:
