@@ -18,8 +18,8 @@ from harness import HERE, SP500, SP500_MEMBERS, best_of, measure, peer_python
 
 from outsample.data.prices import read_prices
 from outsample.data.simulate import simulate_market
-from outsample.judging.audit_foresight import Foresight
-from outsample.judging.audit_functions import FunctionAudit
+from outsample.judging.audit.foresight import Foresight
+from outsample.judging.audit.functions import FunctionAudit
 from outsample.problem.holding import holding_returns
 from outsample.tasks.rank.audit import audit_inputs
 from outsample.tasks.rank.options import RankOptions

@@ -16,8 +16,8 @@ from scipy.stats import binomtest
 
 from outsample.data.simulate import simulate_market
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import fingerprint_panel
-from outsample.judging.ledger import Ledger
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.trials import Ledger
 from outsample.judging.multiplicity import History
 from outsample.judging.verdict import judge
 

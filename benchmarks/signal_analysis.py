@@ -12,7 +12,7 @@ import pandas as pd
 from backtest import market_of
 from harness import HERE, best_of, measure, peer_python
 
-from outsample.judging.signal_analysis import analyse_signal
+from outsample.judging.signals.analysis import analyse_signal
 
 HORIZONS = (1, 5, 10)
 TOLERANCE = 0.02

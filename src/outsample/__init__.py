@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from outsample.data.simulate import simulate_market as simulate_market
     from outsample.errors import InputError as InputError
     from outsample.features.compute import compute_features as compute_features
-    from outsample.judging.signal_analysis import analyse_signal as analyse_signal
+    from outsample.judging.signals.analysis import analyse_signal as analyse_signal
     from outsample.problem.cross_validation import CombinatorialPurgedCV as CombinatorialPurgedCV
     from outsample.problem.cross_validation import DateSplit as DateSplit
     from outsample.problem.cross_validation import PurgedKFold as PurgedKFold
@@ -35,7 +35,7 @@ _MODULES = {
     "InputError": "errors",
     "Panel": "data.panel",
     "Result": "results.result",
-    "analyse_signal": "judging.signal_analysis",
+    "analyse_signal": "judging.signals.analysis",
     "audit": "tasks.audit",
     "compute_features": "features.compute",
     "demo": "tasks.demo",

@@ -4,10 +4,10 @@ import pytest
 from outsample.data.simulate import simulate_market
 from outsample.errors import InputError
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import fingerprint_panel
-from outsample.judging.ledger import Ledger
-from outsample.judging.ledger_file import ledger_path
-from outsample.judging.ledger_options import LedgerOptions
+from outsample.judging.ledger.file import ledger_path
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.options import LedgerOptions
+from outsample.judging.ledger.trials import Ledger
 from outsample.judging.verdict import judge
 from outsample.tasks.trials import trials
 

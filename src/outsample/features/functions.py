@@ -49,17 +49,24 @@ def _from_frame(frame: Any, panel: Panel) -> Grid:
         if panel.frequency == "intraday":
             raise ValueError("its frame's times have a zone; give them as `panel.dates` has them")
         frame = frame.tz_localize(None)
-    columns = {str(label): frame[label].to_numpy() for label in frame.columns}
-    dated = [label for label, values in columns.items() if values.dtype.kind == "M"]
-    dates = columns.pop(dated[0]) if dated else np.asarray(getattr(frame, "index", ()))
+    labels, is_pandas = list(frame.columns), _is_frame(frame, "pandas")
+    if is_pandas:
+        dated = [label for label, kind in zip(labels, frame.dtypes, strict=True) if kind.kind == "M"]
+    else:
+        dated = [label for label, kind in frame.schema.items() if kind.is_temporal()]
+    dates = np.asarray(frame[dated[0]] if dated else getattr(frame, "index", ()))
     if dates.dtype.kind not in "MO":
         raise ValueError("its frame has no dates")
     rows = _places(dates.astype("datetime64[us]"), panel.dates.astype("datetime64[us]"), "date")
-    assets = _places(np.array(list(columns), dtype=str), np.array(panel.tickers), "ticker")
+    assets = _places(np.array(labels, dtype=str), np.array(panel.tickers), "ticker")
+    known = frame[[label for label, asset in zip(labels, assets, strict=True) if asset >= 0]]
+    found = known.to_numpy(np.float64, na_value=np.nan) if is_pandas else np.asarray(known, np.float64)
+    if np.array_equal(rows, np.arange(len(panel.dates))) and np.array_equal(
+        assets[assets >= 0], range(len(panel.tickers))
+    ):
+        return found
     values = np.full(panel.shape, np.nan)
-    for asset, column in zip(assets, columns.values(), strict=True):
-        if asset >= 0:
-            values[rows[rows >= 0], asset] = column[rows >= 0]
+    values[np.ix_(rows[rows >= 0], assets[assets >= 0])] = found[rows >= 0]
     return values
 
 

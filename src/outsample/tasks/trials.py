@@ -14,7 +14,7 @@ from rich.text import Text
 
 from outsample.display import Printable, show
 from outsample.errors import InputError
-from outsample.judging.ledger_file import ledger_path, transaction
+from outsample.judging.ledger.file import ledger_path, transaction
 from outsample.options import Options, Several
 
 _NAMED_ENTRIES = 4

@@ -14,7 +14,7 @@ from outsample.errors import InputError
 from outsample.fitting.entry import Entry
 from outsample.fitting.runner import validation_curves
 from outsample.fitting.space import points, space_of
-from outsample.judging.learning_curves import Curve, read_curve
+from outsample.judging.learning.curves import Curve, read_curve
 from outsample.problem.cross_validation import Timeline, whole
 from outsample.problem.problem import Columns
 from outsample.problem.splits import Schedule, walk_forward

@@ -16,7 +16,7 @@ from sklearn.preprocessing import QuantileTransformer, StandardScaler
 import outsample
 from outsample.data.simulate import simulate_market
 from outsample.data.survivorship import with_todays_members
-from outsample.judging.audit import Audit
+from outsample.judging.audit.checks import Audit
 from outsample.tasks.rank import pose as posing
 from outsample.tasks.rank.audit import audit_inputs, audit_results
 from outsample.tasks.rank.options import RankOptions
@@ -231,7 +231,9 @@ def test_a_list_of_todays_members_is_suspect():
 def test_no_list_or_a_short_one_is_unchecked():
     unlisted = replace(PANEL, member=np.ones(PANEL.shape, bool), index_size=None)
     short = with_todays_members(simulate_market(30, 400))
-    for panel, words in ((unlisted, "no membership list"), (short, "too few to tell")):
+    whole = np.ones(WIDE.shape, bool)
+    basket = replace(WIDE, close=np.nan_to_num(WIDE.close, nan=50), member=whole, delisting_return=None)
+    for panel, words in ((unlisted, "no membership list"), (short, "too few to tell"), (basket, "every name")):
         audit = before_training(panel)
         assert not audit.suspects
         assert words in audit.cautions[0]

@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Mask
+from outsample.data.spans import row_medians
 from outsample.features.compute import feature_matrix
 from outsample.fitting.runner import Fitted
-from outsample.judging import audit_levels, audit_plausibility
-from outsample.judging.audit import Audit, Check, counted, outcomes
-from outsample.judging.audit_changes import Output, Outputs, Stage, Values, as_values, cut_off
-from outsample.judging.audit_foresight import Foresight
-from outsample.judging.audit_functions import FunctionAudit
-from outsample.judging.audit_members import membership
-from outsample.judging.audit_models import later_rows, shuffled_labels, small_fold
-from outsample.judging.audit_plausibility import Limits
-from outsample.tasks.rank.labels import row_medians
+from outsample.judging.audit import levels as price_levels
+from outsample.judging.audit import plausibility
+from outsample.judging.audit.changes import Output, Outputs, Stage, Values, as_values, cut_off
+from outsample.judging.audit.checks import Audit, Check, counted, outcomes
+from outsample.judging.audit.foresight import Foresight
+from outsample.judging.audit.functions import FunctionAudit
+from outsample.judging.audit.members import membership
+from outsample.judging.audit.models import later_rows, shuffled_labels, small_fold
+from outsample.judging.audit.plausibility import Limits
 from outsample.tasks.rank.pose import Layout, Posed, universe
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import Study
@@ -64,7 +65,7 @@ def audit_results(study: Study, layout: Layout, fitted: Mapping[str, Fitted], sc
         f"No mean rank IC is clearly beyond {limits.rank_ic:.2f}, no dates were ranked perfectly, no Sharpe ratio "
         "outruns its rank IC, and the boldest scores are wrong often enough."
     )
-    late = outcomes(audit_plausibility.NAME, {name: fault(name) for name in study.models}, passed)
+    late = outcomes(plausibility.NAME, {name: fault(name) for name in study.models}, passed)
     return Audit.of([*early.checks, *late], study.entries)
 
 
@@ -75,7 +76,7 @@ def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
     days = np.flatnonzero(rows.any(axis=1))
     functions = {each.name: each.definition for each in study.features if not isinstance(each.definition, str)}
     expressions = [each for each in study.features if each.name not in functions]
-    rescale = not audit_levels.levels_are_safe(panel)
+    rescale = not price_levels.levels_are_safe(panel)
     checks: list[Check] = []
     levels: dict[str, str | None] = {}
     forecasts: dict[str, str | None] = {}
@@ -86,7 +87,7 @@ def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
         levels |= audit.levels() if rescale else {}
     if expressions and rescale:
         latest = slice(int(days[-_SAMPLED_DATES * effort :][0]), int(days[-1]) + 1)
-        levels |= audit_levels.expression_levels(panel, expressions, rows, latest, study.options.jobs)
+        levels |= price_levels.expression_levels(panel, expressions, rows, latest, study.options.jobs)
     if panel.characteristics:
         # An expression cannot name the future, but a characteristic that it reads may hold it.
         sample = _foresight(study, posed, days[:: max(len(days) // (_SAMPLED_DATES * effort), 1)])
@@ -100,7 +101,7 @@ def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
     modest = f"Of {counted(len(forecasts), 'feature')} set against later returns, none is too good to be true."
     return [
         *checks,
-        *outcomes(audit_levels.NAME, levels, steady, learners),
+        *outcomes(price_levels.NAME, levels, steady, learners),
         *outcomes(_INPUTS_AS_FORECASTS, forecasts, modest, learners),
     ]
 
@@ -112,7 +113,7 @@ def _signals(study: Study, posed: Posed) -> list[Check]:
     foresight, sample = _foresight(study, posed, days), days[:: max(len(days) // _SAMPLED_DATES, 1)]
     forecasts = {name: foresight.screen(f"Signal {name!r}", grid[days])[0] for name, grid in study.signals.items()}
     levels = {
-        name: audit_levels.signal_level(name, grid[sample], panel.close[sample])
+        name: price_levels.signal_level(name, grid[sample], panel.close[sample])
         for name, grid in study.signals.items()
         if not panel.as_traded
     }
@@ -122,7 +123,7 @@ def _signals(study: Study, posed: Posed) -> list[Check]:
     )
     return [
         *outcomes(_INPUTS_AS_FORECASTS, forecasts, "Set against later returns, no signal is too good to be true."),
-        *outcomes(audit_levels.NAME, levels, "No signal merely ranks names by their adjusted price."),
+        *outcomes(price_levels.NAME, levels, "No signal merely ranks names by their adjusted price."),
         Check("Signals on cut-off data", "not checked", unseen, tuple(study.signals)),
     ]
 

@@ -8,7 +8,7 @@ from rich.console import Group
 from rich.text import Text
 
 from outsample.display import Printable
-from outsample.judging.audit import Audit
+from outsample.judging.audit.checks import Audit
 from outsample.results.leaderboard import terminal_table
 from outsample.tasks.rank.audit_rerun import audit_in_full
 from outsample.tasks.rank.options import RankOptions

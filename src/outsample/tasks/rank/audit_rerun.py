@@ -7,9 +7,9 @@ import numpy as np
 
 from outsample.data.panel import Dates, Grid
 from outsample.fitting.runner import Fitted
-from outsample.judging.audit import Audit
-from outsample.judging.audit_changes import Output, Outputs, Stage, as_values, cut_off
-from outsample.judging.audit_panels import on_calendar_of
+from outsample.judging.audit.changes import Output, Outputs, Stage, as_values, cut_off
+from outsample.judging.audit.checks import Audit
+from outsample.judging.audit.panels import on_calendar_of
 from outsample.portfolio.cost_aware import plan_cost_aware
 from outsample.portfolio.market import Market
 from outsample.portfolio.targets import plan

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from outsample.fitting.runner import Fitted
-from outsample.judging.signal_alpha import Alpha, Factors, alpha_against, factor_alpha, read_factors
-from outsample.judging.signal_analysis import analyse_scores
-from outsample.judging.signal_tables import SignalAnalysis
+from outsample.judging.signals.alpha import Alpha, Factors, alpha_against, factor_alpha, read_factors
+from outsample.judging.signals.analysis import analyse_scores
+from outsample.judging.signals.tables import SignalAnalysis
 from outsample.portfolio.by_name import Sectors, read_sectors
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import Scored

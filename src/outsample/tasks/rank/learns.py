@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from outsample.data.panel import Dates
 from outsample.errors import InputError
 from outsample.fitting.runner import Fitted, run
-from outsample.judging.learning import Learning, judge_learning
+from outsample.judging.learning.history import Learning, judge_learning
 from outsample.problem.ranking import Ordering, rank_ic
 from outsample.problem.splits import Fold, dated_fold
 from outsample.problem.timing import incomplete_dates

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from outsample.data.characteristics import CharacteristicOptions
 from outsample.data.settings import DataSource, ReadOptions
-from outsample.judging.ledger_options import LedgerOptions
+from outsample.judging.ledger.options import LedgerOptions
 from outsample.portfolio.options import BookOptions
 from outsample.tasks.options import Named, TaskOptions
 from outsample.tasks.selection_options import SelectionOptions

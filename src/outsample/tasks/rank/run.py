@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from outsample.fitting.runner import Fitted
-from outsample.judging.audit import Audit
+from outsample.judging.audit.checks import Audit
 from outsample.judging.judgement import Judgement
 from outsample.results.charts import Styles, styles
 from outsample.results.formats import PERIOD_NAMES

@@ -12,9 +12,9 @@ from outsample.data.prices import read_prices
 from outsample.errors import InputError
 from outsample.features.sets import Feature, resolve
 from outsample.fitting.entry import Entry
-from outsample.judging.fingerprint import fingerprint_panel
-from outsample.judging.ledger import Ledger
-from outsample.judging.signal_files import read_signals
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.trials import Ledger
+from outsample.judging.signals.files import read_signals
 from outsample.models.baselines import Column, Constant
 from outsample.tasks.lineup import Contender, Labels, line_up
 from outsample.tasks.rank.options import PRESET_SIZES, WINDOWS, RankOptions

@@ -6,7 +6,7 @@ from typing import Any
 
 from outsample.features.sets import Feature
 from outsample.judging.judgement import Judgement
-from outsample.judging.ledger import Recorded
+from outsample.judging.ledger.trials import Recorded
 from outsample.judging.sharpe import SharpeStatistics, sharpe_statistics
 from outsample.judging.verdict import judge
 from outsample.portfolio.options import BookOptions

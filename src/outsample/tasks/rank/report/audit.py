@@ -1,6 +1,6 @@
 """What the leak audit checked, and what it could not."""
 
-from outsample.judging.audit import Audit
+from outsample.judging.audit.checks import Audit
 from outsample.results.content import Section, Table
 from outsample.results.formats import Heading
 

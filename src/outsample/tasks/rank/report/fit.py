@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
-from outsample.judging.learning_curves import Curve, read_curve
-from outsample.judging.learning_fit import NO_SKILL, Estimate, FitCheck, check_fit, in_sample_auc, out_of_sample_auc
+from outsample.judging.learning.curves import Curve, read_curve
+from outsample.judging.learning.fit import NO_SKILL, Estimate, FitCheck, check_fit, in_sample_auc, out_of_sample_auc
 from outsample.models.recipe import to_plain
 from outsample.results.charts import lines, styles
 from outsample.results.content import Block, Points, Section, Table

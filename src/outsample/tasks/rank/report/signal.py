@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from outsample.judging.signal_tables import SignalAnalysis
+from outsample.judging.signals.tables import SignalAnalysis
 from outsample.results.charts import bars, lines
 from outsample.results.content import Block, Chart, Section, Table
 from outsample.results.formats import METRICS, PER_PERIOD, RATIO, SHARE, Heading

@@ -3,7 +3,7 @@ import pytest
 
 from outsample import read_prices
 from outsample.data.simulate import simulate_market
-from outsample.judging.fingerprint import SeriesFingerprint, fingerprint_panel
+from outsample.judging.ledger.fingerprint import SeriesFingerprint, fingerprint_panel
 
 MARKET = simulate_market(60, 1000)
 DATES, CLOSE = MARKET.dates, MARKET.close

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from outsample.errors import InputError
-from outsample.judging.ledger_file import DamageError
-from outsample.judging.ledger_options import LedgerOptions
+from outsample.judging.ledger.file import DamageError
+from outsample.judging.ledger.options import LedgerOptions
 
 
 @dataclass(frozen=True)

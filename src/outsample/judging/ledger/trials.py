@@ -14,13 +14,13 @@ import numpy as np
 from outsample.data.panel import Dates
 from outsample.errors import InputError
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import Fingerprint
 from outsample.judging.judgement import Judgement
-from outsample.judging.ledger_evidence import outline, pack, recall, same_result, store, unpack
-from outsample.judging.ledger_file import VERSION, create, ledger_path, transaction
-from outsample.judging.ledger_options import LedgerOptions
+from outsample.judging.ledger.file import VERSION, create, ledger_path, transaction
+from outsample.judging.ledger.fingerprint import Fingerprint
+from outsample.judging.ledger.options import LedgerOptions
+from outsample.judging.ledger.seals import read_seals, seal_in_force, seal_notes, write_seals
+from outsample.judging.ledger.stored_evidence import outline, pack, recall, same_result, store, unpack
 from outsample.judging.multiplicity import History
-from outsample.judging.seals import read_seals, seal_in_force, seal_notes, write_seals
 
 _SAME_DATA = 0.2
 """Two data sets are the same when this share of either is found in the other."""

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outsample.errors import InputError
-from outsample.judging.audit_changes import Output, Stage, as_values, changed, cut_off
+from outsample.judging.audit.changes import Output, Stage, as_values, changed, cut_off
 
 DATES = np.arange("2020-01-01", "2020-01-11", dtype="datetime64[D]")
 SERIES = np.arange(1.0, 11.0)[:, None]

@@ -12,8 +12,8 @@ from outsample.fitting.entry import Entry
 from outsample.fitting.fit import outputs_of, train_on
 from outsample.fitting.runner import run, scored_rows
 from outsample.fitting.views import FoldViews
-from outsample.judging.audit import Check, counted, outcomes
-from outsample.judging.audit_changes import as_values, changed
+from outsample.judging.audit.changes import as_values, changed
+from outsample.judging.audit.checks import Check, counted, outcomes
 from outsample.problem.problem import Problem, RowIndex
 from outsample.problem.splits import VALIDATION_SHARE, Fold
 

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 
 from outsample.data.panel import Panel, Source
 from outsample.errors import InputError
-from outsample.judging.signal_alpha import alpha_against, factor_alpha, read_factors
+from outsample.judging.signals.alpha import alpha_against, factor_alpha, read_factors
 from outsample.judging.statistics import newey_west_lags
 from outsample.portfolio.backtest import universe_returns
 from outsample.portfolio.market import Market

@@ -5,7 +5,7 @@ import pytest
 
 from outsample.data.simulate import simulate_market
 from outsample.errors import InputError
-from outsample.judging.signal_analysis import analyse_scores, analyse_signal
+from outsample.judging.signals.analysis import analyse_scores, analyse_signal
 from outsample.judging.statistics import newey_west_t
 
 DATES = pd.bdate_range("2019-11-01", periods=90, name="date")

@@ -14,11 +14,11 @@ import numpy as np
 from outsample.data.panel import Mask, Panel
 from outsample.errors import InputError
 from outsample.features.functions import call_function
-from outsample.judging.audit import Check, counted, outcomes
-from outsample.judging.audit_changes import Output, Values, as_values, changed, typical_size
-from outsample.judging.audit_foresight import Foresight
-from outsample.judging.audit_levels import level_fault
-from outsample.judging.audit_panels import COMB_DATES, blanked, comb, on_calendar_of, rescaled, staircase, window
+from outsample.judging.audit.changes import Output, Values, as_values, changed, typical_size
+from outsample.judging.audit.checks import Check, counted, outcomes
+from outsample.judging.audit.foresight import Foresight
+from outsample.judging.audit.levels import level_fault
+from outsample.judging.audit.panels import COMB_DATES, blanked, comb, on_calendar_of, rescaled, staircase, window
 
 NAME = "Functions on cut-off data"
 

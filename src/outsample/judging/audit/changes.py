@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from outsample.data.panel import Dates, Mask
 from outsample.errors import InputError
-from outsample.judging.audit import Check, counted
+from outsample.judging.audit.checks import Check, counted
 
 Values = NDArray[np.float32]
 

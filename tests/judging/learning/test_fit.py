@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from outsample.judging.learning_fit import Estimate, check_fit, in_sample_auc, out_of_sample_auc
+from outsample.judging.learning.fit import Estimate, check_fit, in_sample_auc, out_of_sample_auc
 
 
 def about(value, margin=0.003):

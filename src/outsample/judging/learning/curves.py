@@ -7,7 +7,7 @@ import numpy as np
 
 from outsample.fitting.curves import CurveLosses
 from outsample.judging.judgement import Versus
-from outsample.judging.learning import above, against_zero
+from outsample.judging.learning.history import above, against_zero
 
 Standing = Literal["best", "as good", "underfits", "overfits", "cannot tell"]
 

@@ -7,7 +7,7 @@ import pytest
 
 from outsample.data.panel import Panel, Source
 from outsample.errors import InputError
-from outsample.judging.signal_files import read_signals
+from outsample.judging.signals.files import read_signals
 
 nan = np.nan
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from outsample.data.panel import Panel
-from outsample.judging.audit import Check, counted
+from outsample.judging.audit.checks import Check, counted
 
 NAME = "Membership"
 
@@ -30,10 +30,13 @@ def membership(panel: Panel, entries: tuple[str, ...]) -> Check:
         )
         return Check(NAME, "passed", detail, entries)
     fact = f"Nobody leaves the membership list for good in {years:.1f} years ({member_years:,.0f} member-years)"
+    if panel.member[panel.has_bar].all():
+        # It says no more than the price file does, and a basket of funds or currencies is fixed on purpose.
+        detail = "Survivorship is unchecked: the membership list holds every name throughout, and nobody leaves it."
+        return Check(NAME, "not checked", detail, entries)
     if years < _YEARS or member_years < _MEMBER_YEARS:
         return Check(NAME, "not checked", f"{fact}, too few to tell whether it holds survivors alone.", entries)
     detail = (
-        f"{fact}, so the universe is today's members, picked with hindsight. Give a list that holds past members too; "
-        "for a basket that is fixed on purpose, give none."
+        f"{fact}, so the universe is today's members, picked with hindsight. Give a list that holds past members too."
     )
     return Check(NAME, "failed", detail, entries)

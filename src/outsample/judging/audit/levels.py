@@ -7,8 +7,8 @@ import numpy as np
 from outsample.data.panel import Grid, Mask, Panel
 from outsample.features.compute import feature_matrix
 from outsample.features.sets import Feature
-from outsample.judging.audit_changes import Values, changed
-from outsample.judging.audit_panels import rescaled, window
+from outsample.judging.audit.changes import Values, changed
+from outsample.judging.audit.panels import rescaled, window
 from outsample.problem.ranking import rank_ic
 
 NAME = "Price levels"

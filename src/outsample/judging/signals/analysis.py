@@ -11,9 +11,9 @@ from scipy.special import ndtr
 from outsample.data.panel import Grid, Panel
 from outsample.data.prices import read_prices
 from outsample.errors import InputError, unknown_name
-from outsample.judging.signal_alpha import alpha_against
-from outsample.judging.signal_files import read_signals
-from outsample.judging.signal_tables import SignalAnalysis
+from outsample.judging.signals.alpha import alpha_against
+from outsample.judging.signals.files import read_signals
+from outsample.judging.signals.tables import SignalAnalysis
 from outsample.judging.statistics import newey_west_t
 from outsample.options import Options, Several
 from outsample.portfolio.by_name import Sectors, read_sectors

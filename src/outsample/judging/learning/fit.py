@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from outsample.judging.judgement import LEVEL
-from outsample.judging.learning import against_zero
+from outsample.judging.learning.history import against_zero
 from outsample.problem.ranking import auc
 
 Diagnosis = Literal["generalises", "mostly fits noise", "overfits", "underfits", "finds nothing", "cannot tell"]

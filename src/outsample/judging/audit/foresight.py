@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Grid, Mask, Panel
-from outsample.judging.audit_plausibility import Limits
+from outsample.judging.audit.plausibility import Limits
 from outsample.problem.holding import holding_returns
 from outsample.problem.ranking import Ordering, rank_ic
 

@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import Arrays
-from outsample.judging.ledger_file import DamageError
+from outsample.judging.ledger.file import DamageError
+from outsample.judging.ledger.fingerprint import Arrays
 from outsample.judging.multiplicity import History
 from outsample.judging.scores import checked_values, labels
 

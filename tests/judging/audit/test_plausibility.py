@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from outsample.data.simulate import simulate_market
-from outsample.judging.audit_plausibility import Limits
+from outsample.judging.audit.plausibility import Limits
 from outsample.problem.ranking import rank_ic
 
 DAILY = Limits(horizon=1, rank_ic=0.2, periods_per_year=252)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from outsample.judging.learning import judge_learning
+from outsample.judging.learning.history import judge_learning
 
 DATES = np.datetime64("2020-01-01") + np.arange(500)
 

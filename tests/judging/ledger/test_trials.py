@@ -11,12 +11,12 @@ import pytest
 
 from outsample.data.simulate import simulate_market
 from outsample.errors import InputError
-from outsample.judging import ledger_evidence
+from outsample.judging.ledger import stored_evidence
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import fingerprint_panel
-from outsample.judging.ledger import Ledger
-from outsample.judging.ledger_file import ledger_path
-from outsample.judging.ledger_options import LedgerOptions
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.trials import Ledger
+from outsample.judging.ledger.file import ledger_path
+from outsample.judging.ledger.options import LedgerOptions
 from outsample.judging.multiplicity import History
 from outsample.judging.verdict import judge
 
@@ -118,7 +118,7 @@ def test_groups_named_by_text_are_stored_without_pickle():
     [("_MOST_TRIALS_RECALLED", 2, 1), ("_MOST_BYTES_RECALLED", 1, 2), ("_MOST_VALUES_KEPT", 9, 3)],
 )
 def test_trials_past_a_limit_still_count(monkeypatch, limit, value, counted):
-    monkeypatch.setattr(ledger_evidence, limit, value)
+    monkeypatch.setattr(stored_evidence, limit, value)
     run(1, 2, 3)
     history = run(4).history["net_mean"]
     assert (history.trials, history.counted) == (3, counted)
@@ -235,8 +235,8 @@ import sys
 import numpy as np
 from outsample.data.simulate import simulate_market
 from outsample.judging.evidence import Evidence
-from outsample.judging.fingerprint import fingerprint_panel
-from outsample.judging.ledger import Ledger
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.trials import Ledger
 
 market = simulate_market(10, 400)
 evidence = Evidence("net_mean", {"m": np.ones((1, 400)), "cash": np.zeros((1, 400))}, ("cash",), market.dates)

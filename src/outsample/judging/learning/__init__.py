@@ -1,0 +1,1 @@
+"""Whether a model learns, and whether it over- or underfits."""

@@ -1,0 +1,1 @@
+"""The trial ledger: what was tried on which data, and which periods are sealed."""

@@ -1,0 +1,1 @@
+"""A signal read from a file, and described before costs."""
