@@ -51,12 +51,17 @@ def test_a_file_for_each_ticker(write, tmp_path, long_bars, clean, assert_same_p
             write(text.rstrip(), f"folder/table_{ticker.lower()}.csv")
             archive.writestr(f"data/{ticker}.us.txt", text)
             rows.write_parquet(write("", f"hive/ticker={ticker}/part-0.parquet"))
+            fields = ",".join(rows.columns[1:])
+            head = f"Price,{fields}\nTicker{f',{ticker}' * 5}\nDate,,,,,\n"
+            write(head + rows.write_csv(include_header=False), f"yfinance/{ticker}.csv")
+            write(rows.select("date", pl.col("close").alias(ticker)).write_csv(), f"closes/{ticker}.csv")
             for year, half in (("2019", rows[:7]), ("2020", rows[7:])):
                 write(half.write_csv(), f"years/{ticker}_{year}.csv")
     write("About these files.", "folder/README.txt")
     write("", "folder/table_gone.csv")
-    for source in ("folder", "folder/table*.csv", "all.zip", "hive", "years"):
+    for source in ("folder", "folder/table*.csv", "all.zip", "hive", "years", "yfinance"):
         assert_same_prices(read_prices(tmp_path / source), clean)
+    assert_same_prices(read_prices(tmp_path / "closes"), clean, ["close"])
     assert "empty_file" in [each.kind for each in read_prices(tmp_path / "folder").findings]
 
 
@@ -83,6 +88,7 @@ def test_tickers_that_are_also_names_of_columns_stay_tickers(write):
     names = ["C", "DAY", "ID", "LOW", "NAV", "OPEN", "T", "TIC", "V"]
     panel = read_prices(write(f"Date,{','.join(names)}\n2020-01-02{',1.5' * 9}\n2020-01-03{',1.6' * 9}\n"))
     assert list(panel.tickers) == names
+    assert read_prices(write("Unnamed: 0,date,A\n0,2020-01-02,1.5\n1,2020-01-03,1.6\n")).tickers == ("A",)
     assert read_prices(write("date,7203,6758\n20200106,7500,7400\n20200107,7600,7450\n")).tickers == ("6758", "7203")
 
 

@@ -80,8 +80,8 @@ def _mask(listed: Membership, panel: Panel) -> tuple[Mask, list[Finding]]:
         assets < 0, match_tickers([_LEFT_IN.sub("", name) for name in listed.names], panel.tickers), assets
     )
     member = np.zeros(panel.shape, bool)
-    for name in np.flatnonzero(assets >= 0):
-        member[:, assets[name]] |= listed.mask[:, name]
+    for column in np.flatnonzero(assets >= 0):
+        member[:, assets[column]] |= listed.mask[:, column]
     name = listed.table.name
     if (assets < 0).all():
         raise InputError(

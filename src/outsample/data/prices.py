@@ -122,7 +122,7 @@ def _panel(bars: Bars, source: Source, as_traded: bool) -> Panel:
     """Keep the dates and assets that have a bar."""
     grids = bars.grids
     has_bar = ~np.isnan(grids["close"])
-    assets = has_bar.any(axis=0)
+    assets = np.asarray(has_bar.any(axis=0))
     _report_assets(bars, "no_prices", "Tickers with no price at all were left out.", ~assets)
     eligible = _eligible(grids.pop("eligible")) if "eligible" in grids else None
     if eligible is not None:
@@ -135,7 +135,7 @@ def _panel(bars: Bars, source: Source, as_traded: bool) -> Panel:
     if not assets.any():
         raise InputError(f"{bars.name} has no usable price. Check the columns, or name them with --columns close=NAME.")
     has_bar &= assets
-    dates = has_bar.any(axis=1)
+    dates = np.asarray(has_bar.any(axis=1))
     delisting = _delistings(bars, has_bar, dates)
     message = "Dates with no price for any ticker were left out of the calendar."
     if empty := [str(date) for date in bars.dates[~dates]]:

@@ -36,7 +36,7 @@ def to_one_basis(bars: Bars, splits: str, *, surely_prices: bool) -> None:
         grids["close"] = adjusted
         _drop_ranges_off_basis(bars, np.ones(len(bars.tickers), bool))
         return
-    unadjusted = np.ones(len(bars.tickers), bool) if adjusted is None else np.isnan(adjusted).all(axis=0)
+    unadjusted = np.ones(len(bars.tickers), bool) if adjusted is None else np.asarray(np.isnan(adjusted).all(axis=0))
     if unadjusted.any():
         _drop_ranges_off_basis(bars, unadjusted)
         factor = _own_factor(bars, unadjusted, splits)

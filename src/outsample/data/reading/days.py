@@ -151,10 +151,9 @@ def times_from_numbers(numbers: NDArray[np.float64], order: str | None) -> tuple
         times = _assemble(day // 10**4, day // 100 % 100, day % 100) + seconds.astype("timedelta64[s]")
         return times, "yyyymmddhhmmss"[:digits]
     # Each value finds its own unit, since some vendors have changed theirs in mid-history.
+    numbers = np.clip(numbers, -1e10, 9e18)
     per_microsecond = 1000.0 ** np.digitize(np.abs(numbers), [1e10, 1e13, 1e16]) / 1e6
-    return _where(
-        np.full(len(numbers), usual >= 1e8), np.rint(numbers / per_microsecond).astype("datetime64[us]")
-    ), EPOCH
+    return _where((numbers < 9e18) & (usual >= 1e8), np.rint(numbers / per_microsecond).astype("datetime64[us]")), EPOCH
 
 
 def _assemble(year: NDArray[np.int64], month: NDArray[np.int64], day: NDArray[np.int64] | None = None) -> Dates:

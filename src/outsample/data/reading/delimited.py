@@ -174,20 +174,20 @@ class TextReader:
 
     def __init__(self, options: TableOptions) -> None:
         self._options = options
-        self._known: tuple[bytes, Layout] | None = None
+        self._known: tuple[bytes, Layout, str] | None = None
 
     def batches(
         self, blocks: Iterable[bytes], name: str, label: str, *, separator: str | None = None
     ) -> Iterator[TextBatch]:
         """`separator` is given for a sheet of a workbook, which arrives as UTF-8 and has already been chosen."""
-        rows = filter(None, _whole_rows(blocks, name, "utf-8" if separator else self._options.encoding))
+        rows: Iterator[bytes] = filter(
+            None, _whole_rows(blocks, name, "utf-8" if separator else self._options.encoding)
+        )
         sheet = None if separator else self._options.sheet
         data = b"".join(islice(rows, 3)).removeprefix(codecs.BOM_UTF8)
         if not data.strip():
             raise InputError(f"{name} is empty. Export or download it again.")
-        if self._known and data.startswith(self._known[0]) and not sheet:
-            layout = self._known[1]
-        else:
+        if sheet or not (layout := self._like_the_last(data, label)):
             lines = _head(data)
             self._check_text(lines, name)
             separator = separator or find_separator(lines)
@@ -197,7 +197,7 @@ class TextReader:
             if any("\ufffd" in field for field in layout.header.fields):
                 raise _wrong_encoding(name, self._options.encoding)
             opening = data[: _after_lines(data, layout.lines_above)]
-            self._known = (opening, layout) if layout.header.written and opening.endswith(b"\n") else None
+            self._known = (opening, layout, label) if layout.header.written and opening.endswith(b"\n") else None
         while (layout.titles or sheet) and len(data) < _STACKED_BYTES and (more := next(rows, None)):
             data += more
         tables = list(_stacked(data, layout, name))
@@ -217,6 +217,24 @@ class TextReader:
             if body:
                 yield replace(batch, spans=[span], pieces=[body], findings=findings)
             lines_above, body = lines_above + span.rows, following or b""
+
+    def _like_the_last(self, data: bytes, label: str) -> Layout | None:
+        """The last file's layout, if this one opens the same way apart from its own ticker."""
+        if self._known is None:
+            return None
+        opening, layout, last = self._known
+        if data.startswith(opening):
+            return layout
+        pieces = re.split(rb'([,;\t"\n])', opening)
+        if not data.startswith(b"".join(label.encode() if piece == last.encode() else piece for piece in pieces)):
+            return None
+        fields = tuple(label if field == last else field for field in layout.header.fields)
+        ticker = label if layout.ticker == last else layout.ticker
+        return (
+            None
+            if layout.header.tickers
+            else replace(layout, header=replace(layout.header, fields=fields), ticker=ticker)
+        )
 
     def _check_text(self, lines: Sequence[str], name: str) -> None:
         if "\0" in lines[0]:
@@ -260,7 +278,8 @@ def choose(titles: Sequence[str], wanted: str | None, name: str) -> int:
 
 
 def _without_footer(body: bytes, layout: Layout, name: str) -> tuple[bytes, list[Finding]]:
-    end, dropped = len(body), []
+    end = len(body)
+    dropped: list[str] = []
     while end:
         start = body.rfind(b"\n", 0, end - 1) + 1
         line = body[start:end].decode(errors="replace")

@@ -120,7 +120,7 @@ def _tickers(chunks: Sequence[Chunk]) -> tuple[tuple[str, ...], list[Codes], lis
     for position, spelling in enumerate(spellings):
         if spelling is not None:
             groups.setdefault(ticker_key(spelling), []).append(position)
-    rows = np.zeros(len(spellings))
+    rows = np.zeros(len(spellings), np.intp)
     if any(len(group) > 1 for group in groups.values()):
         counts = [np.bincount(chunk.ticker_codes.ravel(), minlength=len(chunk.ticker_labels)) for chunk in chunks]
         rows = np.bincount(codes, np.concatenate(counts))
@@ -140,9 +140,13 @@ def _times(
     """The time of each chunk's labels. Files with one header are judged together, as one column."""
     groups: dict[object, list[int]] = {}
     for number, chunk in enumerate(chunks):
-        groups.setdefault((chunk.shape.roles.header, chunk.date_labels.dtype), []).append(number)
+        # Wide files name their tickers in the header, so there only the dates' own name has to agree.
+        roles = chunk.shape.roles
+        kind = (roles.header.separator, *roles.key_columns) if chunk.shape.blocks else roles.header
+        groups.setdefault((kind, chunk.date_labels.dtype), []).append(number)
     times: list[Dates] = [np.array([], "datetime64[us]")] * len(chunks)
-    spellings, in_utc = {}, False
+    spellings: dict[str, None] = {}
+    in_utc = False
     for numbers in groups.values():
         group = [chunks[number] for number in numbers]
         labels, codes = factorise(pl.concat([chunk.date_labels for chunk in group]))

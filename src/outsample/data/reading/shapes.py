@@ -15,6 +15,8 @@ from outsample.errors import InputError
 _LEVELS = ("close", "adj_close", "return", "return_percent")
 _ADJUSTMENTS = ("split", "dividend", "split_divisor", "adjustment_factor")
 _VALUES = (*BAR_ROLES, "return", "return_percent", *_ADJUSTMENTS, "delisting_return")
+_ROW_NUMBERS = re.compile(r"Unnamed: \d+|index|level_0")
+"""What pandas calls a column of row numbers that was saved and read again."""
 _RATES = re.compile(
     r"^\d+(\.\d+)?[ -]?(d|w|wk|m|mo|month|y|yr|year)s?$|yield|^(dgs|dtb|dfii|gs|tb|sven[a-z]+)\d|^t\d+y|"
     r"^(dff|effr|sofr|fedfunds|unrate|mkt.?rf|smb|hml|rf)$",
@@ -102,6 +104,7 @@ def find_shape(batch: Batch, roles: Roles) -> Shape:
     if long or named_level or (not every and whole_bars and len(numeric) <= 12):
         return _long(roles)
     written = dict(zip(batch.header.names, batch.header.fields, strict=True))
+    written = {name: "" if _ROW_NUMBERS.fullmatch(field) else field for name, field in written.items()}
     numeric = [name for name in numeric if written[name]]
     if len(numeric) == 1 and not every and role_of(numeric[0]) in _LEVELS and not numeric[0].isupper():
         return _long(roles)

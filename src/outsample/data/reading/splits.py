@@ -14,7 +14,7 @@ _WHOLE = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100.0])
 _RATIOS = np.concatenate([[1.5], _WHOLE, 1 / _WHOLE])
 """New shares for each old one. Ratios nearer to 1 than 3 for 2 cannot be told from an ordinary bad day."""
 _SMALLEST_MOVE = 1.4
-_EXACT, _NARROW, _WIDE, _NEAR = 0.015, 0.03, 0.10, 0.15
+_EXACT, _THREE_FOR_TWO, _NARROW, _WIDE, _NEAR = 0.015, 0.02, 0.03, 0.10, 0.15
 """Distances between a move and a ratio, in logs."""
 _PENNY = 0.25
 """Below this price, one tick can halve or double it."""
@@ -140,5 +140,5 @@ def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Su
         is_news = bar["volume"] > _NEWS_VOLUME * max(ratio, 1) * np.median(traded)
         if is_news and distance > _EXACT:
             return None
-    close_enough = distance <= (min(tolerance, _NARROW) if ratio == 1.5 else tolerance)
+    close_enough = distance <= (_THREE_FOR_TWO if ratio == 1.5 else tolerance)
     return Suspect(int(date * grids["close"].shape[1] + asset), ratio, bar["close"] / previous, bool(close_enough))
