@@ -141,7 +141,7 @@ def with_clock(day: pl.Series, clock: pl.Series) -> pl.Series:
     if text.str.contains(r"^\d{1,6}$").all():
         size = 6 if (text.str.len_chars() > 4).any() else 4
         text = text.str.zfill(size).str.pad_end(6, "0").str.replace(r"(\d\d)(\d\d)(\d\d)", "$1:$2:$3")
-    day_text = day.cast(pl.String).str.replace(r" 00:00:00(\.0+)?$", "")
+    day_text = without_grouping(day.cast(pl.String).str.normalize("NFKC")).str.replace(r" 00:00:00(\.0+)?$", "")
     return day_text + (" " + text).fill_null("")
 
 
