@@ -122,7 +122,7 @@ def _own_factor(bars: Bars, assets: Mask, choice: str) -> Grid | None:
     source = (
         f"from the columns for {', '.join(used)}" if used else "none given, so prices are taken as already adjusted"
     )
-    bars.understood.setdefault("adjustment", source)
+    bars.understood.setdefault("adjustment", "for the splits assumed below" if assumed and not used else source)
     if not used and not assumed:
         return None
     steps = np.ones(close.shape)

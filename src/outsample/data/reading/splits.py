@@ -136,6 +136,8 @@ def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Su
     moves = moves[~np.isnan(moves)]
     # Five median moves are over three standard deviations, and an earlier split does not widen them.
     tolerance = np.clip(5 * np.median(moves), _NARROW, _WIDE) if len(moves) >= 3 else 2 * _NARROW
+    # The night holds only part of a day's move.
+    tolerance = min(tolerance, _WIDE / 2) if sound_open else tolerance
     if bar["volume"] > 0 and len(traded := (usual := grids["volume"][earlier, asset])[usual > 0]):
         is_news = bar["volume"] > _NEWS_VOLUME * max(ratio, 1) * np.median(traded)
         if is_news and distance > _EXACT:
