@@ -136,11 +136,12 @@ def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Su
     moves = moves[~np.isnan(moves)]
     # Five median moves are over three standard deviations, and an earlier split does not widen them.
     tolerance = np.clip(5 * np.median(moves), _NARROW, _WIDE) if len(moves) >= 3 else 2 * _NARROW
-    # The night holds only part of a day's move.
-    tolerance = min(tolerance, _WIDE / 2) if sound_open else tolerance
+    if ratio == 1.5:
+        # Many real crashes land near this ratio, and a close alone cannot show that one fell during the session.
+        tolerance = _NARROW if sound_open else _THREE_FOR_TWO
     if bar["volume"] > 0 and len(traded := (usual := grids["volume"][earlier, asset])[usual > 0]):
         is_news = bar["volume"] > _NEWS_VOLUME * max(ratio, 1) * np.median(traded)
         if is_news and distance > _EXACT:
             return None
-    close_enough = distance <= (_THREE_FOR_TWO if ratio == 1.5 else tolerance)
+    close_enough = distance <= tolerance
     return Suspect(int(date * grids["close"].shape[1] + asset), ratio, bar["close"] / previous, bool(close_enough))
