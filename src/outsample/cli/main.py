@@ -1,5 +1,6 @@
 """The `outsample` command. Nothing heavy is imported until a command is chosen."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -25,6 +26,8 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return the exit status."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         if command in ("-h", "--help"):
             print(_overview())

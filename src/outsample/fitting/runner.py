@@ -69,7 +69,7 @@ def run(
     progress: bool = False,
 ) -> dict[str, Fitted]:
     """Fit every entry on every fold. `jobs` changes how long this takes and nothing else."""
-    pool = _Pool(ProblemRef(problem), jobs, progress)
+    pool = _Pool(ProblemRef(problem, jobs or -1), jobs, progress)
     trained = [entry for entry in entries if not entry.depends_on]
     collectors = {entry.name: _Collector(entry, folds, seeds if entry.seed_parameters else 1) for entry in trained}
     chosen = _tune(pool, folds, [entry for entry in trained if entry.space and entry.trials])

@@ -21,8 +21,8 @@ from outsample.problem.splits import Fold
 class FoldViews:
     """Whatever is learned here (bins, medians) is learned from the training rows alone."""
 
-    def __init__(self, problem: Problem, fold: Fold) -> None:
-        self.problem, self.fold = problem, fold
+    def __init__(self, problem: Problem, fold: Fold, jobs: int = 1) -> None:
+        self.problem, self.fold, self._jobs = problem, fold, jobs
         self._made: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
@@ -41,7 +41,11 @@ class FoldViews:
                 return _filled(*self.inputs(name, "table"))
             if form == "binned":
                 bins = Bins.learn(values, fold.train)
-                made: tuple[Any, Any] = bins.apply(values, fold.train), bins.apply(values, fold.test)
+                # The fold's other fits are waiting for these, so their cores are free.
+                made: tuple[Any, Any] = (
+                    bins.apply(values, fold.train, self._jobs),
+                    bins.apply(values, fold.test, self._jobs),
+                )
             else:
                 made = take(values, fold.train), take(values, fold.test)
             _release(values)
@@ -81,8 +85,8 @@ def _filled(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDAr
 class ProblemRef:
     """A problem in memory, for threads, or the folder of a stored one, which is cheap to send to another process."""
 
-    def __init__(self, source: Problem | Path) -> None:
-        self._source = source
+    def __init__(self, source: Problem | Path, jobs: int = 1) -> None:
+        self._source, self._jobs = source, jobs
         self._lock = threading.Lock()
         self._in_use: WeakValueDictionary[Fold, FoldViews] = WeakValueDictionary()
         self._newest: FoldViews | None = None
@@ -99,5 +103,5 @@ class ProblemRef:
         with self._lock:
             views = self._in_use.get(fold)
             if views is None:
-                views = self._newest = self._in_use[fold] = FoldViews(self.problem, fold)
+                views = self._newest = self._in_use[fold] = FoldViews(self.problem, fold, self._jobs)
             return views

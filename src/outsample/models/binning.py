@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from outsample.errors import InputError
 from outsample.models.machine import kernel, pointer
+from outsample.models.threads import in_threads
 
 Rows = NDArray[np.integer[Any]]
 MISSING = 255
 """The code of NaN. Values have the codes below it."""
-_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS, _BLOCK_ROWS = 100_000, 32_768
 
 
 def _edge_shares() -> NDArray[np.float64]:
@@ -44,7 +45,7 @@ class Bins:
             edges[feature, : len(found)] = found
         return cls(frozen(edges))
 
-    def apply(self, X: ArrayLike, rows: Rows | None = None) -> "BinnedTable":
+    def apply(self, X: ArrayLike, rows: Rows | None = None, n_jobs: int | None = None) -> "BinnedTable":
         """X, or its `rows`, as codes. Their numbers are never copied."""
         table = _as_table(X)
         if table.shape[1] != len(self.edges):
@@ -52,7 +53,8 @@ class Bins:
         # Indexing checks the bounds, which the kernel does not.
         rows = np.arange(len(table))[slice(None) if rows is None else rows]
         codes = np.empty((len(rows), table.shape[1]), np.uint8)
-        _encode(frozen(table), rows, frozen(self.edges), codes)
+        parts = [slice(first, first + _BLOCK_ROWS) for first in range(0, len(rows), _BLOCK_ROWS)]
+        in_threads(lambda part: _encode(frozen(table), rows[part], frozen(self.edges), codes[part]), parts, n_jobs)
         return BinnedTable(self, frozen(codes))
 
     def same_as(self, other: "Bins") -> bool:

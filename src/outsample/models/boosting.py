@@ -21,6 +21,8 @@ from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEF
 _MAX_LEAVES, _MAX_QUERY_ROWS = 131_072, 10_000
 """LightGBM's own limits."""
 _SAMPLE_ROWS = 50_000
+_ROW_WISE_BINS = 16_384
+"""Filling all histograms from each row is faster only while they fit in the processor's cache."""
 _CODE_VALUES = np.append(np.arange(MISSING), np.nan).astype(np.float32)
 
 # Building LightGBM's copy of a table costs as much as 20 trees, so the seeds of a fold share one while the table lives.
@@ -146,7 +148,7 @@ class _Boosting(BinnedEstimator):
             "seed": int(check_random_state(self.random_state).randint(2**31 - 1)),
             "deterministic": True,
             # Left to choose, LightGBM times both layouts, and the winner would decide the last digits.
-            "force_row_wise": True,
+            "force_row_wise" if n_features * self.max_bins <= _ROW_WISE_BINS else "force_col_wise": True,
             "metric": "none",
         }
 

@@ -11,12 +11,12 @@ import pytest
 
 from outsample.data.simulate import simulate_market
 from outsample.errors import InputError
-from outsample.judging.ledger import stored_evidence
 from outsample.judging.evidence import Evidence
-from outsample.judging.ledger.fingerprint import fingerprint_panel
-from outsample.judging.ledger.trials import Ledger
+from outsample.judging.ledger import stored_evidence
 from outsample.judging.ledger.file import ledger_path
+from outsample.judging.ledger.fingerprint import fingerprint_panel
 from outsample.judging.ledger.options import LedgerOptions
+from outsample.judging.ledger.trials import Ledger
 from outsample.judging.multiplicity import History
 from outsample.judging.verdict import judge
 

@@ -97,7 +97,7 @@ def test_partial_matches_become_findings(read):
     found = kinds(read_signals(pd.DataFrame(rows, columns=["date", "ticker", "mine"]), PANEL))
     assert found["tickers_without_prices"].places == ("ZZZ",)
     assert found["dates_outside_prices"].places == ("2021-01-04",)
-    assert (found["infinite_signal"].count, found["signal_coverage"].count) == (1, 2)
+    assert found["signal_coverage"].count == 2
 
 
 def test_only_members_are_scored(read):

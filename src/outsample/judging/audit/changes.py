@@ -55,7 +55,7 @@ class Output:
     def describe(self, after: Values, cells: Mask) -> str:
         """The number of changed `cells`, with the latest as an example."""
         day = np.flatnonzero(cells.any(axis=1))[-1]
-        column = np.argmax(cells[day])
+        column = int(np.argmax(cells[day]))
         old, new = (f"{each[day, column]:.6g}".replace("nan", "missing") for each in (self.values, after))
         count = counted(int(np.count_nonzero(cells)), "value")
         return f"{count} changed ({self.columns[column]} on {self.dates[day]}: from {old} to {new})"

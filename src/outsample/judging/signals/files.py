@@ -48,11 +48,6 @@ def read_signals(source: Any, panel: Panel, options: TableOptions | None = None,
     grids, unranked = {}, ~(panel.member & panel.has_bar)
     for name in (name for name in columns if name not in text):
         values = table.frame[name].cast(pl.Float64).to_numpy()
-        if infinite := int(np.isinf(values).sum()):
-            findings.append(
-                Finding("infinite_signal", f"{infinite:,} infinite values of {name} are left out.", infinite)
-            )
-            values = np.where(np.isinf(values), np.nan, values)
         grid = _single_precision(placement.grid(values, name), name, findings)
         if carry:
             _carry(grid, name, findings)
