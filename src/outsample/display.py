@@ -1,11 +1,19 @@
 """How values and results are shown. Files and the API hold fractions; only the display converts."""
 
 import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from rich.console import Console
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, JustifyMethod, RenderResult
+from rich.table import Table
+from rich.text import Text
 
 _WIDTH = 110
+_GAP, _NARROWEST_PROSE = 2, 24
 
 
 def show(value: Any, spec: str = "") -> str:
@@ -14,10 +22,59 @@ def show(value: Any, spec: str = "") -> str:
         return "\N{EN DASH}"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if getattr(value, "dtype", None) is not None and value.dtype.kind == "M":
+        return re.sub(r"(:00)?\.0+$", "", str(value)).replace("T", " ")
     if isinstance(value, str) or not spec:
         return str(value)
     text = format(value, spec)
     return text if text.strip("+-0.%") else text.lstrip("+-")
+
+
+@dataclass(frozen=True)
+class TerminalTable:
+    """Rows of plain text under headings. Columns that do not fit continue below, so no figure is ever broken."""
+
+    headings: Sequence[tuple[str, str]]
+    """Each column's title and the format of its numbers; a column with no format is text."""
+    rows: Sequence[Sequence[Any]]
+    styles: Mapping[str, str] = field(default_factory=dict)
+    """The style of each cell that reads just so."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        cells = [[show(value, spec) for value, (_, spec) in zip(row, self.headings, strict=True)] for row in self.rows]
+        needs = [
+            max(map(_least_width, [*title.split(), "", *(row[at] for row in cells)]))
+            for at, (title, _) in enumerate(self.headings)
+        ]
+        for number, columns in enumerate(_side_by_side(needs, options.max_width)):
+            table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, _GAP - 1))
+            crowded = sum(max(needs[at], cell_len(self.headings[at][0])) + _GAP for at in columns) > options.max_width
+            for at in columns:
+                title, spec = self.headings[at]
+                prose = any(cell_len(row[at]) > needs[at] for row in cells)
+                width = needs[at] if crowded and not prose else None
+                justify: JustifyMethod = "right" if spec else "left"
+                table.add_column(
+                    Text(title), justify=justify, overflow="fold", width=width, no_wrap=not (prose or crowded)
+                )
+            for row in cells:
+                table.add_row(*(Text(row[at], self.styles.get(row[at], "")) for at in columns))
+            yield from (Text(), table) if number else (table,)
+
+
+def _least_width(text: str) -> int:
+    return min(max(map(cell_len, text.split("\n"))), _NARROWEST_PROSE)
+
+
+def _side_by_side(needs: Sequence[int], width: int) -> Iterator[list[int]]:
+    """As many columns at a time as fit, each set led by the first column."""
+    columns = [0]
+    for at in range(1, len(needs)):
+        if len(columns) > 1 and sum(needs[each] + _GAP for each in columns) + needs[at] > width:
+            yield columns
+            columns = [0]
+        columns.append(at)
+    yield columns
 
 
 class Printable:

@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rich import box
 from rich.console import Group
-from rich.table import Table as RichTable
 from rich.text import Text
 
-from outsample.display import show
+from outsample.display import TerminalTable
 from outsample.results.content import Table
 from outsample.results.formats import METRICS, Heading
 
@@ -35,15 +33,9 @@ def leaderboard(summary: Mapping[str, Any]) -> Table:
     return Table([Heading("Entry"), *verdicts, *(METRICS[metric] for metric in board["metrics"])], rows)
 
 
-def terminal_table(table: Table) -> RichTable:
+def terminal_table(table: Table) -> TerminalTable:
     """A report table for the terminal."""
-    shown = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
-    for heading in table.headings:
-        shown.add_column(Text(heading.title), justify="right" if heading.spec else "left", overflow="fold")
-    for row in table.rows:
-        cells = [show(value, heading.spec) for value, heading in zip(row, table.headings, strict=True)]
-        shown.add_row(*(Text(cell, VERDICT_COLOURS.get(cell, "")) for cell in cells))
-    return shown
+    return TerminalTable(table.headings, table.rows, VERDICT_COLOURS)
 
 
 def terminal_view(summary: Mapping[str, Any]) -> Group:

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from rich.console import Console
+
+from outsample.display import TerminalTable, show
+
+
+@pytest.mark.parametrize("width", [40, 60, 72, 80, 120])
+def test_a_table_keeps_every_figure_whole_at_any_width(width):
+    headings = [("Entry", ""), ("Verdict", ""), *((f"Net Sharpe {n}", "+.3%") for n in range(8))]
+    figures = [n / 7 for n in range(1, 9)]
+    console = Console(width=width, color_system=None)
+    with console.capture() as captured:
+        console.print(TerminalTable(headings, [["[b]reversal_20", "inconclusive", *figures]]))
+    assert {"[b]reversal_20", "inconclusive", *(f"{each:+.3%}" for each in figures)} <= set(captured.get().split())
+
+
+@pytest.mark.parametrize(
+    ("moment", "unit", "text"),
+    [
+        ("2020-01-10", "D", "2020-01-10"),
+        ("2020-01-10T10:00", "us", "2020-01-10 10:00"),
+        ("2020-01-10T10:00:30", "us", "2020-01-10 10:00:30"),
+    ],
+)
+def test_a_time_is_shown_without_idle_digits(moment, unit, text):
+    assert show(np.datetime64(moment, unit)) == text
