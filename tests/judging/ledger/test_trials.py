@@ -186,6 +186,7 @@ def flip_stored_value(content):
 @pytest.mark.parametrize(
     "damage",
     [
+        lambda content: content[:-1],
         lambda content: b"",
         lambda content: b"date,ticker,close\n" * 500,
         lambda content: content[: len(content) // 2],

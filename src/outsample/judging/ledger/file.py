@@ -85,12 +85,15 @@ def transaction(path: Path, *, write: bool = False, verify: bool = False) -> Ite
                 "Upgrade Outsample. The ledger was not changed."
             )
         if verify:
-            _verify(db)
+            _verify(db, path)
         yield db
         db.execute("COMMIT")
 
 
-def _verify(db: sqlite3.Connection) -> None:
+def _verify(db: sqlite3.Connection, path: Path) -> None:
+    # SQLite reads the missing end of a last page as zeros.
+    if path.stat().st_size % db.execute("PRAGMA page_size").fetchone()[0]:
+        raise DamageError("it has been cut short")
     if (fault := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
         raise DamageError(" ".join(fault.split()))
     if orphan := db.execute("PRAGMA foreign_key_check").fetchone():
