@@ -14,6 +14,9 @@ from outsample.judging.multiplicity import History
 from outsample.judging.scores import ROUNDING, Floats, checked_values
 from outsample.judging.statistics import effective_sample_size
 
+MOST_SHARPE = 10
+"""An annualised ratio beyond this is no work of luck."""
+
 
 @dataclass(frozen=True)
 class SharpeStatistics:
@@ -74,8 +77,9 @@ def sharpe_statistics(
     earlier = [
         _moments(run.values[name]) for run in history.evidence if run.metric == returns.metric for name in run.models
     ]
-    ratios = [each[0] for each in [*moments.values(), *earlier] if each]
     year = float(returns.periods_per_year)
+    # One leaking trial would otherwise put the best of luck out of every honest model's reach, for good.
+    ratios = [each[0] for each in [*moments.values(), *earlier] if each and abs(each[0]) * year**0.5 <= MOST_SHARPE]
     statistics = {}
     for name, found in moments.items():
         if found is None:

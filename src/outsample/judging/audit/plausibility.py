@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from outsample.data.panel import Panel
 from outsample.judging.scores import Floats
+from outsample.judging.sharpe import MOST_SHARPE
 from outsample.judging.statistics import effective_sample_size
 
 NAME = "Too good to be true"
@@ -17,7 +18,6 @@ _ERRORS = 3
 _DAILY_IC, _MOST_IC = 0.2, 0.35
 _BAR_DAYS = {"intraday": 1, "daily": 1, "weekly": 5, "monthly": 21}
 _PERFECT_IC, _DISMAL_IC, _FEWEST_NAMES, _FEWEST_PERFECT_DATES = 0.95, -0.8, 10, 3
-_ANNUAL_SHARPE = 10
 _HIT_RATE, _BOLDEST_SHARES, _FEWEST_PICKS = 0.85, (0.001, 0.005), 100
 
 
@@ -58,7 +58,7 @@ class Limits:
         if len(gross) < 3 or not gross.std():
             return None
         ratio, annual = gross.mean() / gross.std(ddof=1), np.sqrt(self.periods_per_year)
-        limit = max(min(2 * abs(mean_ic), self.rank_ic) * np.sqrt(names), _ANNUAL_SHARPE / annual)
+        limit = max(min(2 * abs(mean_ic), self.rank_ic) * np.sqrt(names), MOST_SHARPE / annual)
         if ratio - _ERRORS * np.sqrt((1 + ratio**2 / 2) / effective_sample_size(gross)) <= limit:
             return None
         return (
