@@ -9,7 +9,16 @@ if TYPE_CHECKING:
     from outsample.data.simulate import simulate_market as simulate_market
     from outsample.errors import InputError as InputError
     from outsample.features.compute import compute_features as compute_features
+    from outsample.judging.evidence import Evidence as Evidence
+    from outsample.judging.sharpe import deflated_sharpe as deflated_sharpe
+    from outsample.judging.sharpe import minimum_track_record as minimum_track_record
+    from outsample.judging.sharpe import probabilistic_sharpe as probabilistic_sharpe
     from outsample.judging.signals.analysis import analyse_signal as analyse_signal
+    from outsample.judging.statistics import clark_west as clark_west
+    from outsample.judging.statistics import diebold_mariano as diebold_mariano
+    from outsample.judging.statistics import effective_sample_size as effective_sample_size
+    from outsample.judging.statistics import newey_west_t as newey_west_t
+    from outsample.judging.verdict import judge as judge
     from outsample.problem.cross_validation import CombinatorialPurgedCV as CombinatorialPurgedCV
     from outsample.problem.cross_validation import DateSplit as DateSplit
     from outsample.problem.cross_validation import PurgedKFold as PurgedKFold
@@ -32,6 +41,15 @@ _MODULES = {
     "DateSplit": "problem.cross_validation",
     "PurgedKFold": "problem.cross_validation",
     "WalkForward": "problem.cross_validation",
+    "Evidence": "judging.evidence",
+    "judge": "judging.verdict",
+    "clark_west": "judging.statistics",
+    "diebold_mariano": "judging.statistics",
+    "effective_sample_size": "judging.statistics",
+    "newey_west_t": "judging.statistics",
+    "deflated_sharpe": "judging.sharpe",
+    "minimum_track_record": "judging.sharpe",
+    "probabilistic_sharpe": "judging.sharpe",
     "InputError": "errors",
     "Panel": "data.panel",
     "Result": "results.result",

@@ -56,3 +56,9 @@ def test_clark_west_passes_a_model_that_forecasts_worse():
     assert found.statistic == pytest.approx(hac_t(adjusted, 6))
     assert found.p_value < 0.01
     assert diebold_mariano((TARGET - model) ** 2, TARGET**2).statistic < 0
+
+
+def test_clark_west_counts_the_rows_of_a_date_once():
+    target, model = np.random.default_rng(0).normal(size=(2, 200))
+    repeated = clark_west(target.repeat(3), model.repeat(3), 0, rows_by_date=[0, *[3] * 200])
+    assert repeated.statistic == pytest.approx(clark_west(target, model, 0).statistic)

@@ -346,3 +346,13 @@ def test_a_tie_on_overlapping_fat_tailed_labels_rarely_beats():
     blocks = {"resample": "blocks", "overlap": 10}
     wins = sum(judge(versus_cash(settings=blocks, model=each)).entries["model"].verdict == "beats" for each in sums)
     assert 3 <= wins <= 17
+
+
+def test_diebold_mariano_is_reported_for_each_pair_that_differs():
+    mine, rival = series(3, 1), series(1, 2)
+    judged = judge(versus_cash(settings={"resample": "blocks"}, mine=mine, twin=rival, rival=rival))
+    tests = json.loads(json.dumps(judged.as_dict(), allow_nan=False))["diebold_mariano"]
+    paired = stats.ttest_rel(mine[0], rival[0], alternative="greater")
+    assert tests["mine"]["rival"] == pytest.approx({"statistic": paired.statistic, "p_value": paired.pvalue})
+    assert tests["mine"]["cash"]["statistic"] == pytest.approx(3)
+    assert list(tests["twin"]) == ["cash"]

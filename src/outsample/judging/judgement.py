@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from outsample.judging.statistics import ForecastTest
+
 Verdict = Literal["beats", "loses", "inconclusive", "suspect"]
 
 LEVEL = 0.05
@@ -71,6 +73,8 @@ class Judgement:
     """The entries, baselines included, among which the best lies with 90% confidence; best first."""
     confidence_set_p_values: Mapping[str, float] = field(default_factory=dict)
     overfitting_probability: float | None = None
+    diebold_mariano: Mapping[str, Mapping[str, ForecastTest]] = field(default_factory=dict)
+    """By model and baseline, on each date's values averaged over seeds. A pair that never differs is left out."""
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values for JSON, with no NaN."""

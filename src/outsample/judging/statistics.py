@@ -51,14 +51,20 @@ def diebold_mariano(model_loss: ArrayLike, baseline_loss: ArrayLike, overlap: in
     return ForecastTest(statistic, float(stdtr(units - 1, -statistic)))
 
 
-def clark_west(target: ArrayLike, model: ArrayLike, baseline: ArrayLike, overlap: int = 1) -> ForecastTest:
+def clark_west(
+    target: ArrayLike, model: ArrayLike, baseline: ArrayLike, overlap: int = 1, rows_by_date: ArrayLike | None = None
+) -> ForecastTest:
     """Clark and West (2007), for a model that nests the baseline, under squared error.
 
     It forgives the model the noise of estimating its extra parameters. A user bears that noise, so a model can pass
-    this test and still forecast worse.
+    this test and still forecast worse. A panel's rows come date by date, `rows_by_date` of each, and count once a date.
     """
     # (y - b)^2 - (y - m)^2 + (b - m)^2, multiplied out.
-    gain = _known(2 * np.subtract(target, baseline) * np.subtract(model, baseline))
+    gain = 2 * np.subtract(target, baseline) * np.subtract(model, baseline)
+    if rows_by_date is not None:
+        dates = (_known(rows) for rows in np.split(gain, np.cumsum(rows_by_date)[:-1]))
+        gain = [rows.mean() for rows in dates if len(rows)]
+    gain = _known(gain)
     if not _varies(gain):
         return ForecastTest(np.nan, np.nan)
     statistic = newey_west_t(gain, overlap)

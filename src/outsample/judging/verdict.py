@@ -14,6 +14,7 @@ from outsample.judging.evidence import Evidence
 from outsample.judging.judgement import CONFIDENCE_SET_SIZE, LEVEL, POWER, EntryJudgement, Judgement, Verdict, Versus
 from outsample.judging.multiplicity import Earlier, History, draw_errors, families, score_history
 from outsample.judging.scores import Scores, score
+from outsample.judging.statistics import ForecastTest, diebold_mariano
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 _UNSCORED = EntryJudgement("inconclusive", "There are no observations to judge it on.")
@@ -183,6 +184,19 @@ def _run_statistics(
         "overfitting_probability": overfitting_probability(
             residuals + levels[:models, None] * scores.counts / scores.counts.sum()
         ),
+        "diebold_mariano": _diebold_mariano(evidence, scores) if evidence.resample == "blocks" else {},
+    }
+
+
+def _diebold_mariano(evidence: Evidence, scores: Scores) -> dict[str, dict[str, ForecastTest]]:
+    losses = {name: -level - len(scores.keys) * scores.residuals[name].mean(0) for name, level in scores.level.items()}
+    return {
+        model: {
+            name: test
+            for name in evidence.baselines
+            if np.isfinite((test := diebold_mariano(losses[model], losses[name], evidence.overlap)).statistic)
+        }
+        for model in evidence.models
     }
 
 

@@ -1,6 +1,7 @@
 import sys
 import tomllib
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
@@ -91,3 +92,27 @@ def test_every_trained_model_is_diagnosed_by_default(quick):
 def test_bad_options_are_named(market, quick, options, message):
     with pytest.raises(InputError, match=message):
         quick(market, **options)
+
+
+def test_the_classical_tests_are_reported(market, quick):
+    result = quick(market, models="linear,ridge")
+    for name, constant in (("linear", 0.5), ("ridge", 0)):
+        rows = result.predictions.filter(entry=name).drop_nulls()
+        y, m = rows["target"], rows["prediction"]
+        gain = rows.with_columns(gain=(y - constant) ** 2 - (y - m) ** 2 + (m - constant) ** 2)
+        by_date = gain.group_by("date").agg(pl.col("gain").mean()).sort("date")["gain"]
+        found = result.summary["entries"][name]["clark_west"]["statistic"]
+        assert found == pytest.approx(outsample.newey_west_t(by_date), rel=1e-3)
+    net = result.evidence.filter(entry="ridge")["net"]
+    found = result.summary["judgement"]["verdict"]["diebold_mariano"]["ridge"]["cash"]
+    assert found == pytest.approx(vars(outsample.diebold_mariano(-net, 0 * net)))
+
+
+def test_a_signal_analysis_leaves_a_sealed_period_shut(market, quick, long_frame):
+    signal, seal = long_frame(market, mine=market.close), market.dates[200].astype("datetime64[D]").item()
+    quick(market, seal=seal)
+    analysis = outsample.analyse_signal(market, signal, horizons=[1])
+    assert analysis.by_date.drop_nulls("ic").height == 198
+    assert "is sealed" in str(analysis)
+    quick(market, open_seal=True)
+    assert outsample.analyse_signal(market, signal, horizons=[1]).by_date.drop_nulls("ic").height == 238

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from outsample.data.panel import Dates
+from outsample.data.panel import Dates, Panel
 from outsample.errors import InputError
 from outsample.judging.evidence import Evidence
 from outsample.judging.judgement import Judgement
 from outsample.judging.ledger.file import VERSION, create, ledger_path, transaction
-from outsample.judging.ledger.fingerprint import Fingerprint
+from outsample.judging.ledger.fingerprint import Fingerprint, fingerprint_panel
 from outsample.judging.ledger.options import LedgerOptions
 from outsample.judging.ledger.seals import read_seals, seal_in_force, seal_notes, write_seals
 from outsample.judging.ledger.stored_evidence import outline, pack, recall, same_result, store, unpack
@@ -149,6 +149,15 @@ class Ledger:
             "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)",
             (data, now, task, source, folder and str(folder), *period, self._options.prior_trials),
         )
+
+
+def sealed_from(panel: Panel) -> date | None:
+    """The first sealed date of these prices, for work that is no trial: no ledger is made, and none is changed."""
+    if not ledger_path().exists():
+        return None
+    with transaction(ledger_path()) as db:
+        any_shut = db.execute("SELECT 1 FROM seals WHERE opened_by IS NULL").fetchone()
+    return Ledger(fingerprint_panel(panel)).seal if any_shut else None
 
 
 def _trials(db: sqlite3.Connection, runs: list[sqlite3.Row]) -> dict[int, sqlite3.Row]:

@@ -8,9 +8,11 @@ import polars as pl
 from pydantic import Field, PositiveInt
 from scipy.special import ndtr
 
+from outsample.data.findings import Finding
 from outsample.data.panel import Grid, Panel
 from outsample.data.prices import read_prices
 from outsample.errors import InputError, unknown_name
+from outsample.judging.ledger.trials import sealed_from
 from outsample.judging.signals.alpha import alpha_against
 from outsample.judging.signals.files import read_signals
 from outsample.judging.signals.tables import SignalAnalysis
@@ -57,6 +59,7 @@ def analyse_signal(
     """Describe a signal from a file or frame. `name` picks one of several; `reading` goes to `read_prices`."""
     settings = _Settings.parse(entry=entry, horizons=horizons, quantiles=quantiles)
     panel = prices if isinstance(prices, Panel) and not reading else read_prices(prices, **reading)
+    panel, sealed = _before_seal(panel)
     signals = read_signals(signal, panel, carry=False)
     if name is None and len(signals.grids) > 1:
         raise InputError(f"There are several signals: {', '.join(signals.grids)}. Pick one with name=.")
@@ -66,7 +69,17 @@ def analyse_signal(
     labels = None if sectors is None else read_sectors(sectors, panel, for_book=False)
     analysis = analyse_scores(panel, signals.grids[name], name=name, sectors=labels, **dict(settings))
     doubts = (finding for finding in panel.findings if finding.kind in _DOUBTS)
-    return analysis.with_findings(*doubts, *signals.findings, *(labels.findings if labels else ()))
+    return analysis.with_findings(*sealed, *doubts, *signals.findings, *(labels.findings if labels else ()))
+
+
+def _before_seal(panel: Panel) -> tuple[Panel, list[Finding]]:
+    if (seal := sealed_from(panel)) is None:
+        return panel, []
+    message = f"The final test period, from {seal}, is sealed and was left out; `rank --open-seal` opens it."
+    allowed = panel.dates[panel.dates < np.datetime64(seal)]
+    if not len(allowed):
+        raise InputError(f"{message} These prices have no earlier date.")
+    return panel.until(allowed[-1]), [Finding("sealed", message, severity="note")]
 
 
 def analyse_scores(

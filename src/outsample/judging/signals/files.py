@@ -103,7 +103,8 @@ def _coverage(grid: Grid32, unranked: np.ndarray, name: str, table: Table) -> li
     possible = np.count_nonzero(~unranked[first : last + 1][scored[first : last + 1] > 0])
     if (missing := int(possible - scored.sum())) == 0:
         return []
-    message = f"{name} leaves out {missing / possible:.1%} of the members with a price on its dates."
+    share = f"{missing / possible:.1%}" if missing >= possible / 1000 else "under 0.1%"
+    message = f"{name} leaves out {share} of the members with a price on its dates."
     if missing <= possible / 20:
         return [Finding("signal_coverage", message, missing, severity="note")]
     return [Finding("signal_coverage", f"{message} If it has only the survivors, its results flatter it.", missing)]

@@ -7,10 +7,12 @@ from weakref import WeakKeyDictionary
 
 from outsample.judging.learning.curves import Curve, read_curve
 from outsample.judging.learning.fit import NO_SKILL, Estimate, FitCheck, check_fit, in_sample_auc, out_of_sample_auc
+from outsample.judging.statistics import ForecastTest
 from outsample.models.recipe import to_plain
 from outsample.results.charts import lines, styles
 from outsample.results.content import Block, Points, Section, Table
 from outsample.results.formats import COUNT, Heading
+from outsample.tasks.rank.report.classical import against_no_skill, classical_tests
 from outsample.tasks.rank.run import Run
 from outsample.tasks.validation_curve import LOSS, curve_table, units
 
@@ -22,6 +24,7 @@ _UNFOLDED_ROWS = 6
 class _Findings:
     checks: Mapping[str, FitCheck]
     curves: Mapping[str, list[Curve]]
+    clark_west: Mapping[str, ForecastTest]
 
     @classmethod
     def of(cls, run: Run) -> Self:
@@ -43,7 +46,7 @@ class _Findings:
         }
         curves = {name: [read_curve(losses) for losses in each.curves] for name, each in trained.items()}
         suspects = [name for name, each in run.verdicts.verdict.entries.items() if each.verdict == "suspect"]
-        return cls(check_fit(inside, outside, suspects), curves)
+        return cls(check_fit(inside, outside, suspects), curves, against_no_skill(run))
 
 
 _found: WeakKeyDictionary[Run, _Findings] = WeakKeyDictionary()
@@ -73,7 +76,8 @@ def fit_summary(run: Run, name: str) -> dict[str, Any]:
         {**vars(curve), "values": to_plain(list(curve.values)), "best": to_plain(curve.best)}
         for curve in found.curves[name]
     ]
-    return {"fit": asdict(found.checks[name]), "tuning": tuning, "curves": curves}
+    nested = vars(found.clark_west[name]) if name in found.clark_west else None
+    return {"fit": asdict(found.checks[name]), "clark_west": nested, "tuning": tuning, "curves": curves}
 
 
 def _choices(run: Run, name: str) -> list[tuple[Any, Any]]:
@@ -84,6 +88,10 @@ def _choices(run: Run, name: str) -> list[tuple[Any, Any]]:
 def fit(run: Run) -> Section:
     found = _findings(run)
     return Section("Over- or underfitting", [*_diagnoses(found.checks), *_tuning(run), *_curves(found.curves)])
+
+
+def classical(run: Run) -> Section:
+    return Section("Classical tests", classical_tests(run, _findings(run).clark_west))
 
 
 def _diagnoses(checks: Mapping[str, FitCheck]) -> list[Block]:

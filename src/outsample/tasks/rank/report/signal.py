@@ -9,6 +9,7 @@ from outsample.results.content import Block, Chart, Section, Table
 from outsample.results.formats import METRICS, PER_PERIOD, RATIO, SHARE, Heading
 from outsample.tasks.rank.run import Run
 
+_MOST_CHARTED = 4
 _AGAINST = {
     "reversal": "Before costs, against the market and plain reversal",
     "factors_gross": "Before costs, against the factor file",
@@ -46,7 +47,12 @@ def alpha(run: Run) -> Section:
 
 
 def analysis(run: Run) -> Section:
-    blocks = [block for each in run.insight.analyses.values() for block in _analysis(each, run.period)]
+    analyses = list(run.insight.analyses.values())
+    blocks = [block for each in analyses[:_MOST_CHARTED] for block in _analysis(each, run.period)]
+    if others := analyses[_MOST_CHARTED:]:
+        headings = [Heading("Signal"), Heading(f"{run.period.capitalize()}s held"), *_SUMMARY.values()]
+        rows = [[each.name, *row] for each in others for row in each.summary.select("horizon", *_SUMMARY).rows()]
+        blocks.append(Table(headings, rows, "The other signals, before costs", folded=True))
     return Section("Signal analysis", blocks)
 
 
