@@ -115,3 +115,31 @@ def test_our_adjustment_of_real_prices_agrees_with_the_vendors(shared, name, dro
     path = shared / "formats" / name
     ours = read_prices(pl.read_csv(path, infer_schema=False).drop(dropped), splits="adjust")
     np.testing.assert_allclose(returns(ours), returns(read_prices(path)), atol=tolerance)
+
+
+def wide_market(moves, step_days):
+    dates = np.datetime64("1990-01-31") + step_days * np.arange(len(moves))
+    closes = 1e4 * np.exp(np.cumsum(moves, axis=0))
+    return pl.DataFrame({"date": dates, **{f"S{number}": each for number, each in enumerate(closes.T)}})
+
+
+def test_moves_that_chance_puts_on_a_ratio_are_kept_and_listed():
+    moves = np.random.default_rng(0).normal(0, 0.15, (120, 200))
+    assert (np.abs(moves[1:] + np.log(1.5)) < 0.02).sum() > 10
+    assert "possible_split" in kinds(read_prices(wide_market(moves, 30)))
+
+
+def test_too_many_hits_for_chance_are_refused():
+    moves = np.random.default_rng(0).normal(0, 0.1, (120, 200))
+    moves[60, :30] = np.linspace(-0.015, 0.015, 30) - np.log(1.5)
+    with pytest.raises(InputError, match="like 3 for 2"):
+        read_prices(wide_market(moves, 30))
+
+
+def test_one_split_among_real_crashes_is_refused_unless_turmoil_follows():
+    moves = np.random.default_rng(0).normal(0, 0.01, (100, 20))
+    moves[[20, 30, 40, 50, 60], range(5)] = [-0.55, -0.52, -0.85, 0.56, -0.68]
+    with pytest.raises(InputError, match=r"row 60: S4 .*2 for 1"):
+        read_prices(wide_market(moves, 1))
+    moves[61, 4] = -0.15
+    assert "possible_split" in kinds(read_prices(wide_market(moves, 1)))

@@ -20,12 +20,18 @@ _PENNY = 0.25
 """Below this price, one tick can halve or double it."""
 _NEWS_VOLUME = 4
 _HISTORY = 20
+_SIMILAR = 0.3
+"""Moves within this share of a ratio's size, in logs, show how often chance produces one."""
+_FEWEST_SIMILAR = 3
+_UNLIKELY = 0.002
+_LOOSE = 0.04
 
 
 class Suspect(NamedTuple):
     cell: int
     ratio: float
     move: float
+    distance: float
     close_enough: bool
 
 
@@ -64,8 +70,11 @@ def recorded_splits(bars: Bars, split: Grid, steps: Grid) -> None:
 
 def unrecorded_splits(bars: Bars, assets: Mask, choice: str) -> list[Suspect]:
     """Settle the moves of a split ratio among `assets`, and return those to adjust."""
-    suspects = list(_suspects(bars, assets))
+    close = bars.grids["close"]
+    large = dict(_large_moves(close, assets))
+    suspects = [each for cell, previous in large.items() if (each := _judge(bars.grids, cell, previous))]
     likely = [each for each in suspects if each.close_enough]
+    near = [each for each in suspects if not each.close_enough]
 
     def describe(each: Suspect) -> str:
         shares = f"{each.ratio:g} for 1" if each.ratio > 1 else f"1 for {1 / each.ratio:g}"
@@ -75,9 +84,10 @@ def unrecorded_splits(bars: Bars, assets: Mask, choice: str) -> list[Suspect]:
         if found:
             bars.findings.append(Finding(kind, message, len(found), tuple(map(describe, found[:MAX_PLACES]))))
 
-    if choice == "refuse" and (lasting := _lasting(likely, bars.grids["close"])):
-        listing = "; ".join(f"{next(bars.places(each.cell))}: {describe(each)}" for each in lasting[:5])
-        more = f"; and {len(lasting) - 5:,} more" if len(lasting) > 5 else ""
+    lasting = [each for each in likely if choice == "refuse" and not _is_spike(each, close)]
+    if lasting and (unexplained := _beyond_chance(lasting, close, large)):
+        listing = "; ".join(f"{next(bars.places(each.cell))}: {describe(each)}" for each in unexplained[:5])
+        more = f"; and {len(unexplained) - 5:,} more" if len(unexplained) > 5 else ""
         raise InputError(
             f"Prices move by a split ratio, and there is no adjusted close or split column to say whether they split. "
             f"{listing}{more}. If these are splits, give --splits adjust (or use a file with adjusted prices). "
@@ -87,40 +97,71 @@ def unrecorded_splits(bars: Bars, assets: Mask, choice: str) -> list[Suspect]:
         report("split_assumed", "Moves of a split ratio were adjusted as splits, as asked.", likely)
     elif choice == "keep":
         report("split_kept", "Moves of a split ratio were kept as real returns, as asked.", likely)
-    message = "Moves near a split ratio, but too far from it to be taken for one, were kept as real returns."
-    report("possible_split", message, [each for each in suspects if not each.close_enough])
+    message = (
+        "Moves near a split ratio were kept as real returns: they miss it by too much, or the data has so many large "
+        "moves that chance explains them."
+    )
+    report("possible_split", message, lasting + near)
     return likely if choice == "adjust" else []
 
 
-def _lasting(suspects: list[Suspect], close: Grid) -> list[Suspect]:
-    """Without the spikes that the next bar takes back: those are bad ticks, which the health checks list."""
-    assets = close.shape[1]
-
-    def is_spike(each: Suspect) -> bool:
-        date, asset = divmod(each.cell, assets)
-        column = close[max(date - _HISTORY, 0) : date + _HISTORY, asset]
-        at = np.count_nonzero(~np.isnan(column[: min(date, _HISTORY)]))
-        moves = np.diff(np.log(column[~np.isnan(column)]))
-        return any(abs(moves[n] + np.log(each.move)) < _WIDE for n in (at - 2, at) if 0 <= n < len(moves))
-
-    return [each for each in suspects if not is_spike(each)]
+def _moves_around(cell: int, close: Grid) -> tuple[Grid, Grid]:
+    """The log moves of the bars before a cell, nearest first, and of those after it."""
+    date, asset = divmod(cell, close.shape[1])
+    before, after = close[max(date - _HISTORY, 0) : date, asset], close[date : date + _HISTORY, asset]
+    return np.diff(np.log(before[~np.isnan(before)]))[::-1], np.diff(np.log(after[~np.isnan(after)]))
 
 
-def _suspects(bars: Bars, assets: Mask) -> Iterator[Suspect]:
-    close = bars.grids["close"]
+def _is_spike(suspect: Suspect, close: Grid) -> bool:
+    """A move that the next bar takes back is a bad tick, which the health checks list."""
+    neighbours = np.concatenate([moves[:1] for moves in _moves_around(suspect.cell, close)])
+    return bool((np.abs(neighbours + np.log(suspect.move)) < _WIDE).any())
+
+
+def _in_turmoil(suspect: Suspect, close: Grid) -> bool:
+    """A split leaves the bars around it, and the rest of the market, as calm as ever."""
+    before, after = _moves_around(suspect.cell, close)
+    size, date = abs(np.log(suspect.ratio)), suspect.cell // close.shape[1]
+    market = np.abs(np.log(close[date] / close[date - 1]))
+    market = market[~np.isnan(market)]
+    shaken = len(market) >= 10 and np.median(market) > size / 12
+    return bool(shaken or (np.abs(np.r_[before[:1], after[:2]]) > size / 8).any())
+
+
+def _beyond_chance(suspects: list[Suspect], close: Grid, large: dict[int, float]) -> list[Suspect]:
+    """Among many large moves some land on a ratio by chance. Splits show as too many hits, or too exact ones.
+
+    This takes hindsight, so it decides only whether to stop, and never changes a price.
+    """
+    from scipy.special import pdtrc
+
+    hit = {each.cell for each in suspects}
+    others = np.abs(np.log([close.flat[cell] / previous for cell, previous in large.items() if cell not in hit]))
+    found = []
+    for ratio in {each.ratio for each in suspects}:
+        group, size = [each for each in suspects if each.ratio == ratio], abs(np.log(ratio))
+        similar = np.count_nonzero(np.abs(others - size) < _SIMILAR * size)
+        expected = similar * np.sort([each.distance for each in group]) / (_SIMILAR * size)
+        if similar < _FEWEST_SIMILAR or pdtrc(np.arange(len(group)), expected).min() < _UNLIKELY:
+            found += group
+        elif ratio != 1.5:
+            # One missed split among many real crashes would not show in the count.
+            found += [each for each in group if each.distance <= _LOOSE and not _in_turmoil(each, close)]
+    return sorted(found)
+
+
+def _large_moves(close: Grid, assets: Mask) -> Iterator[tuple[int, float]]:
+    """The cell of each, and the close before it."""
     for rows, previous in with_previous(close):
         moves = close[rows] / previous
-        large = ((moves > _SMALLEST_MOVE) | (moves < 1 / _SMALLEST_MOVE)) & assets
-        for row, asset in np.argwhere(large) if large.any() else ():
-            date = rows.start + row
-            if max(previous[row, asset], close[date, asset]) >= _PENNY and (
-                suspect := _judge(bars.grids, date, asset, previous[row, asset])
-            ):
-                yield suspect
+        for cell in np.flatnonzero(((moves > _SMALLEST_MOVE) | (moves < 1 / _SMALLEST_MOVE)) & assets):
+            if max(previous.flat[cell], close[rows].flat[cell]) >= _PENNY:
+                yield int(rows.start * close.shape[1] + cell), previous.flat[cell]
 
 
-def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Suspect | None:
+def _judge(grids: dict[str, Grid], cell: int, previous: float) -> Suspect | None:
     """From this bar and earlier ones alone, so that later rows cannot change an earlier return."""
+    date, asset = divmod(cell, grids["close"].shape[1])
     bar = {
         role: grids[role][date, asset] if role in grids else np.nan
         for role in ("open", "high", "low", "close", "volume")
@@ -143,5 +184,4 @@ def _judge(grids: dict[str, Grid], date: int, asset: int, previous: float) -> Su
         is_news = bar["volume"] > _NEWS_VOLUME * max(ratio, 1) * np.median(traded)
         if is_news and distance > _EXACT:
             return None
-    close_enough = distance <= tolerance
-    return Suspect(int(date * grids["close"].shape[1] + asset), ratio, bar["close"] / previous, bool(close_enough))
+    return Suspect(cell, ratio, bar["close"] / previous, distance, bool(distance <= tolerance))
