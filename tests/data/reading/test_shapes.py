@@ -83,3 +83,9 @@ def test_unnamed_columns_that_form_no_bar_need_the_users_word(write):
     with pytest.raises(InputError, match="no header"):
         read_prices(path)
     assert read_prices(path, columns="close=3").close.ravel().tolist() == [10.5, 11.5]
+
+
+def test_without_a_header_a_constant_volume_is_no_adjusted_close(write):
+    panel = read_prices(write("".join(f"2024.01.1{n},1.09,1.1,1.08,1.09{n},100\n" for n in (5, 6, 7))))
+    assert panel.close.ravel().tolist() == [1.095, 1.096, 1.097]
+    assert panel.volume.ravel().tolist() == [100] * 3

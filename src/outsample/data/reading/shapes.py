@@ -242,5 +242,9 @@ def _by_position(roles: Roles) -> None:
 
 def _tracks(values: np.ndarray, close: np.ndarray) -> bool:
     known = (values > 0) & (close > 0)
+    if known.sum() < 2:
+        return False
     ratio = values[known] / close[known]
-    return bool(known.sum() > 1 and ratio.max() < 100 and np.median(np.abs(np.diff(np.log(ratio)))) < 0.002)
+    drift, own = (np.median(np.abs(np.diff(np.log(each)))) for each in (ratio, values[known]))
+    # A constant volume also keeps its ratio to a quiet price, but does not move with it.
+    return bool(ratio.max() < 100 and drift < 0.002 and (drift < own or (ratio == 1).all()))
