@@ -73,3 +73,13 @@ def test_other_arrays_are_not_taken_for_a_panel(tmp_path):
     np.savez(tmp_path / "other.npz", about=np.array([{}], object))
     with pytest.raises(InputError, match="not a panel"):
         read_prices(tmp_path / "other.npz")
+
+
+def test_our_own_adjustment_is_exported_back_from_the_last_quote(write, tmp_path):
+    rows = ["2020-01-02,A,89.7,90.3,1", "2020-01-03,A,30.2,30.7,3", "2020-01-02,B,7,7.1,1", "2020-01-03,B,7,7.2,1"]
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    export_prices(read_prices(write("\n".join(["date,ticker,open,close,split", *rows]))), first)
+    assert pl.read_csv(first)["open"].to_list() == [29.9, 7, 30.2, 7]
+    assert pl.read_csv(first)["adj_close"].to_list() == [30.1, 7.1, 30.7, 7.2]
+    export_prices(read_prices(first), second)
+    assert first.read_text() == second.read_text()

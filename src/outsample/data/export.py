@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from outsample.data.panel import Panel
+from outsample.data.panel import Grid, Panel
 from outsample.data.reading.grids import row_blocks
 from outsample.data.stored import STORED_SUFFIX, save_panel
 from outsample.data.tables import Table
@@ -51,6 +51,7 @@ def _bars(panel: Panel) -> Iterator[pl.DataFrame]:
     order = np.argsort(np.array(panel.tickers))
     tickers = pl.Series(panel.tickers, dtype=pl.String)
     whole = panel.volume is not None and not np.any((panel.volume % 1 > 0) | (panel.volume > 2**53))
+    scale = _to_last_quote(panel)
     for rows in row_blocks(panel.close):
         date, position = np.nonzero(written[rows][:, order])
         date, asset = date + rows.start, order[position]
@@ -59,8 +60,23 @@ def _bars(panel: Panel) -> Iterator[pl.DataFrame]:
             values = pl.Series(
                 name, np.full(len(date), np.nan) if grid is None else grid[date, asset], nan_to_null=True
             )
+            if name not in ("volume", "delisting_return") and (scale != 1).any():
+                # Rounded, so that prices after the last adjustment come back exactly as they were quoted.
+                values = (
+                    (values * pl.Series(scale[asset])).round_sig_figs(13).zip_with(pl.Series(scale[asset] != 1), values)
+                )
             columns.append(values.cast(pl.Int64 if name == "volume" and whole else pl.Float64))
         yield pl.DataFrame(columns)
+
+
+def _to_last_quote(panel: Panel) -> Grid:
+    """For each asset, what makes its last price the quoted one, as in vendors' adjusted series."""
+    scale = np.ones(len(panel.tickers))
+    if panel.quoted_close is not None:
+        for asset in np.flatnonzero(np.isin(panel.tickers, panel.source.adjusted_forward)):
+            ratios = panel.quoted_close[:, asset] / panel.close[:, asset]
+            scale[asset] = np.r_[1, ratios[~np.isnan(ratios)]][-1]
+    return scale
 
 
 def check_target(path: Path, inputs: Sequence[str] = ()) -> None:

@@ -42,6 +42,8 @@ class Source:
     simulated: bool = False
     files: tuple[str, ...] = ()
     """Every file that was read, so that no export overwrites one."""
+    adjusted_forward: tuple[str, ...] = ()
+    """Tickers whose adjustment was worked out here, and so runs from the first bar instead of back from the last."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

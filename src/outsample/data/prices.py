@@ -155,7 +155,7 @@ def _panel(bars: Bars, source: Source, as_traded: bool) -> Panel:
         dates=bars.dates[dates],
         tickers=tuple(ticker for ticker, keep in zip(bars.tickers, assets, strict=True) if keep),
         member=np.ones(fields["close"].shape, bool) if eligible is None else kept(eligible),
-        source=source,
+        source=replace(source, adjusted_forward=tuple(bars.tickers[each] for each in sorted(bars.adjusted_forward))),
         as_traded=as_traded,
         delisting_return=None if delisting is None else kept(delisting),
         findings=tuple(bars.findings),

@@ -42,6 +42,8 @@ def to_one_basis(bars: Bars, splits: str, *, surely_prices: bool) -> None:
         factor = _own_factor(bars, unadjusted, splits)
         if adjusted is None and factor is None:
             return
+        if factor is not None:
+            bars.adjusted_forward.update(np.flatnonzero(unadjusted & (factor[-1] != 1)))
         own = grids["close"] if factor is None else np.multiply(grids["close"], factor, out=factor)
         if adjusted is None:
             adjusted = own
@@ -106,6 +108,7 @@ def _index_from_returns(bars: Bars) -> None:
         has_bar = ~np.isnan(row)
         level, last_price = np.where(has_bar, row, level), np.where(has_bar, comparable, last_price)
     if quoted is not None:
+        bars.adjusted_forward.update(np.flatnonzero(~np.isnan(level)))
         quoted[np.isnan(returns) & ~np.isnan(returns).all(axis=0)] = np.nan
     given = grids.get("adj_close")
     grids["adj_close"] = returns if given is None else np.where(np.isnan(returns), given, returns)

@@ -46,6 +46,7 @@ class Bars:
     grids: dict[str, Grid] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     understood: dict[str, str] = field(default_factory=dict)
+    adjusted_forward: set[int] = field(default_factory=set)
 
     def label(self, cell: int) -> str:
         date, asset = divmod(int(cell), len(self.tickers))
