@@ -22,19 +22,19 @@ LEAVES = ("returns", "close", "volume", "industry", "rate", "(close > open)")
 
 
 def call(panel, name, series):
-    arguments = functions(panel)[name].arguments.split(", ")
+    arguments = functions(panel.frequency)[name].arguments.split(", ")
     return f"{name}({', '.join(str(SETTINGS[each]) if each in SETTINGS else series() for each in arguments)})"
 
 
 def every_operator(panel):
     leaves = iter(LEAVES * 100)
-    return [call(panel, name, lambda: next(leaves)) for name in functions(panel)]
+    return [call(panel, name, lambda: next(leaves)) for name in functions(panel.frequency)]
 
 
 def nested(panel, data, depth=3):
     if not depth:
         return data.draw(st.sampled_from(LEAVES))
-    name = data.draw(st.sampled_from(list(functions(panel))))
+    name = data.draw(st.sampled_from(list(functions(panel.frequency))))
     return call(panel, name, lambda: nested(panel, data, data.draw(st.sampled_from(range(depth)[::-1]))))
 
 

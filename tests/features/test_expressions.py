@@ -24,7 +24,10 @@ def refusal(panel, text):
         ("ts_mean(clsoe, 20)", "Did you mean 'close'", "clsoe"),
         ("1 + CLOSE", "Did you mean 'close'", "CLOSE"),
         ("1 + ts_meen(close, 20)", "Did you mean 'ts_mean'", "ts_meen"),
-        ("delay(close, 1)", "Did you mean 'lag'", "delay"),
+        ("ewma(close, 10)", "a half-life and not a span", "ewma"),
+        ("Max($close, 20)", "'ts_max' (through time)", "Max"),
+        ("Ref($close, -2)", "would read the future", "-2"),
+        ("mean(close)", "Write ts_mean(x, window)", "mean(close)"),
         ("lag(close, -1)", "would read the future", "-1"),
         ("ts_mean(close, -5)", "would read the future", "-5"),
         ("lag(close, 1 - 2)", "plain whole number", "1 - 2"),
@@ -42,7 +45,7 @@ def refusal(panel, text):
         ("close ^ 2", "x ** y", "close ^ 2"),
         ("close > 1 & open > 1", "Write 'and'", "1 & open"),
         ("1 + ts_mean(close, 20", "never closed", "("),
-        ("$close / 2", "without a $", "$"),
+        ("clo$se / 2", "Cannot read this", "$"),
         ("close * 1e999", "too large", "1e999"),
         ("traded_close > 5", "not known to be as traded", "traded_close"),
         ("cs_neutralise(returns, sector)", "which firms survived", "sector"),
@@ -54,6 +57,24 @@ def test_a_fault_is_named_and_pointed_at(market, text, cause, token):
     said, marked = refusal(market, text)
     assert cause in said
     assert marked == token
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("Ref($close, 5) / Mean($close, 20)", "lag(close, 5) / ts_mean(close, 20)"),
+        ("If($close > $open, Abs(ts_delta(close, 1)), 0)", "where(close > open, abs(delta(close, 1)), 0)"),
+        ("group_neutralize(ts_rsquare(close, 9), sign(returns))", "cs_neutralise(ts_r2(close, 9), sign(returns))"),
+        ("max(delay(close, 1), 20)", "max(lag(close, 1), 20)"),
+    ],
+)
+def test_other_tools_spellings_give_the_same_steps(market, theirs, ours):
+    assert Expressions(market).read(theirs) == Expressions(market).read(ours)
+
+
+def test_a_quoted_name_keeps_its_dollar(market):
+    panel = replace(market, characteristics={"cap $m": market.close})
+    assert Expressions(panel).read("'cap $m' / $close").node.inputs[0].settings == ("characteristic", "cap $m")
 
 
 def test_a_field_that_the_panel_lacks_is_refused(market):

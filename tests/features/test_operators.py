@@ -150,7 +150,7 @@ def test_operator_matches_reference(market, grids, expression):
 
 def test_every_function_has_a_reference(market):
     called = re.findall(r"(\w+)\(", " ".join([*WINDOWS, *OTHERS]).replace("ize(", "ise("))
-    assert set(called) == set(functions(market))
+    assert set(called) == set(functions(market.frequency))
 
 
 def one_asset(closes, step="D"):

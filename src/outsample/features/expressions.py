@@ -16,6 +16,7 @@ from outsample.features import cells, operators
 from outsample.features.fields import FIELDS, why_absent
 from outsample.features.graph import Node, constant, grid, in_order, step
 from outsample.features.operators import SETTINGS, Function
+from outsample.features.spellings import HINTS, own_name, without_dollars
 
 MAX_CHARACTERS = 4000
 MAX_DEPTH = 100
@@ -41,12 +42,6 @@ _TESTS = {
 }
 _LOGIC = {ast.And: np.logical_and, ast.BitAnd: np.logical_and, ast.Or: np.logical_or, ast.BitOr: np.logical_or}
 _TOO_DEEP = f"An expression may nest at most {MAX_DEPTH} levels deep. Split it, or write a Python function."
-# Other tools' names, whose nearest spelling here would do something else.
-_ELSEWHERE = {("function", name): "'lag'" for name in ("delay", "ref", "shift")} | {
-    ("function", "rank"): "'cs_rank' (among assets) or 'ts_rank' (through time)",
-    ("function", "mean"): "'ts_mean' (through time) or 'cs_mean' (among assets)",
-    ("function", "std"): "'ts_std' (through time) or 'cs_std' (among assets)",
-}
 _UNDATED_LABELS = ("sector", "industry", "subindustry", "sub_industry")
 
 
@@ -61,7 +56,7 @@ class Expressions:
 
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
-        self._functions = operators.functions(panel)
+        self._functions = operators.functions(panel.frequency)
         self._text = ""
         self._steps: dict[Node, None] = {}
 
@@ -70,14 +65,14 @@ class Expressions:
         if len(self._text) > MAX_CHARACTERS:
             cause = f"An expression may have at most {MAX_CHARACTERS:,} characters. Write a Python function instead."
             raise self._fault_at(MAX_CHARACTERS, MAX_CHARACTERS + 1, cause)
+        self._text = without_dollars(self._text)
         try:
             with warnings.catch_warnings(action="ignore"):
                 tree = ast.parse(self._text, mode="eval")
         except SyntaxError as error:
             start = error.offset - 1 if error.offset else len(self._text)
             cause = _TOO_DEEP if "too many nested" in error.msg else f"Cannot read this: {error.msg.rstrip('.?')}."
-            hint = " Write fields without a $." if "$" in self._text else ""
-            raise self._fault_at(start, start + 1, cause + hint) from None
+            raise self._fault_at(start, start + 1, cause) from None
         except (RecursionError, MemoryError):
             raise self._fault_at(0, 1, _TOO_DEEP) from None
         except ValueError as error:
@@ -182,13 +177,13 @@ class Expressions:
         return step(cells.where, *nodes)
 
     def _call(self, tree: ast.Call, name: str, depth: int) -> Series:
-        function = self._functions.get(re.sub("ize$", "ise", name))
+        function = self._functions.get(own_name(name, self._functions))
         if function is None:
             raise self._fault(tree.func, _unknown("function", name, list(self._functions)))
         wanted = function.arguments.split(", ")
         given = dict(zip(wanted, tree.args, strict=False)) | {str(each.arg): each.value for each in tree.keywords}
         if len(tree.args) + len(tree.keywords) != len(wanted) or set(given) != set(wanted):
-            raise self._fault(tree, f"Wrong arguments. Write {name}({function.arguments}).")
+            raise self._fault(tree, f"Wrong arguments. Write {own_name(name, self._functions)}({function.arguments}).")
         series = {each: self._series(given[each], depth + 1) for each in wanted if each not in SETTINGS}
         settings = {each: self._setting(given[each], each, function) for each in wanted if each in SETTINGS}
         node = function.build(*(each.node for each in series.values()), *settings.values())
@@ -219,5 +214,5 @@ def _is_test(tree: ast.expr) -> bool:
 def _unknown(what: str, name: str, known: list[str]) -> str:
     # Other tools write `CLOSE` and `Mean`, whose nearest spelling is found only in lower case.
     near = get_close_matches(name, known, n=1) or get_close_matches(name.lower(), known, n=1)
-    meant = _ELSEWHERE.get((what, name.lower())) or "".join(map(repr, near))
+    meant = (what == "function" and HINTS.get(name.lower())) or "".join(map(repr, near))
     return f"Unknown {what} {name!r}.{f' Did you mean {meant}?' if meant else ''} Choose from: {', '.join(known)}."

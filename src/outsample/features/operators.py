@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from outsample.data.panel import Panel
+from outsample.data.panel import Frequency, Panel
 from outsample.features import cells, cross_section, windows
 from outsample.features.fields import CLOSE, GAP_BARS, MEMBER
 from outsample.features.graph import Kind, Node, constant, grid, shift, step
@@ -85,8 +85,8 @@ def scaled(x: Node, scale: str) -> Node:
     return step(cross_section.unless_market_wide, result, _among_members(x), _members(), kind=Kind.DATES)
 
 
-def functions(panel: Panel) -> dict[str, Function]:
-    gap_bars = GAP_BARS[panel.frequency]
+def functions(frequency: Frequency) -> dict[str, Function]:
+    gap_bars = GAP_BARS[frequency]
     lagged = partial(lag, gap_bars=gap_bars)
     return {
         "abs": Function(partial(step, np.absolute), "x"),
