@@ -46,6 +46,26 @@ def test_chooses_the_best_realised_net_mean_over_seeds(make_panel):
         assert choice.validation_periods == window.stop - window.start
 
 
+def test_chooses_by_sharpe_ratio_when_that_decides(panel):
+    options, starts = BookOptions(top=2), range(40, 400, 20)
+    market, scores = Market.of(panel, options), noise(panel, 3)
+    nets = {
+        pace: backtest(market, scores, BookOptions(top=2, **pace._asdict())).net
+        for pace in candidate_paces(options, "daily")
+    }
+    by_mean, by_sharpe = (
+        [
+            each.pace
+            for each in plan_cost_aware(market, [scores], options, slice(None), starts, 30, by_sharpe=it).choices
+        ]
+        for it in (False, True)
+    )
+    for start, pace in zip(starts, by_sharpe, strict=True):
+        seen = {pace: net[start - 31 : start - 1] for pace, net in nets.items()}
+        assert pace == max(seen, key=lambda pace: seen[pace].mean() / seen[pace].std())
+    assert by_sharpe != by_mean
+
+
 def test_slows_down_when_a_fast_edge_dies(panel):
     options = BookOptions(top=4, cost_bps=30)
     market, scores = Market.of(panel, options), noise(panel, 0)

@@ -51,11 +51,13 @@ def plan_cost_aware(
     dates: slice,
     fold_starts: Sequence[int],
     lookback: int,
+    *,
+    by_sharpe: bool = False,
 ) -> CostAwarePlan:
     """Give each fold the pace with the best mean net return, over seeds, in the `lookback` periods before it.
 
     Every score on `dates` must be out of sample. Those before the first fold are only for choosing.
-    A `lookback` of 0 takes every earlier period.
+    A `lookback` of 0 takes every earlier period. With `by_sharpe`, the best mean net Sharpe ratio wins instead.
     """
     dates = market.signal_dates(dates)
     paces = candidate_paces(options, market.panel.frequency)
@@ -64,20 +66,26 @@ def plan_cost_aware(
     validation = slice(dates.start, max(unrealised))
     # Closing a name that has gone quiet costs money, and only later dates tell that it has gone for good.
     as_it_looked = replace(market, quotes=market.quotes.without_hindsight())
-    net = np.zeros((len(paces), validation.stop - validation.start))
-    for scores in scores_by_seed:
+    net = np.zeros((len(paces), len(scores_by_seed), validation.stop - validation.start))
+    for seed, scores in enumerate(scores_by_seed):
         planner = Planner(market, scores, options, validation)
-        for total, pace in zip(net, paces, strict=True):
-            total += trade(as_it_looked, planner.plan({dates.start: pace})).net / len(scores_by_seed)
+        net[:, seed] = [trade(as_it_looked, planner.plan({dates.start: pace})).net for pace in paces]
 
     choices = []
     for start, stop in zip(fold_starts, unrealised, strict=True):
-        seen = net[:, : stop - dates.start][:, -lookback:]
-        means = seen.sum(axis=1) / max(seen.shape[1], 1)
-        best = int(np.argmax(means))
-        choices.append(
-            Choice(market.panel.dates[start], paces[best], seen.shape[1], float(means[best]) if seen.size else None)
-        )
+        seen = net[..., : stop - dates.start][..., -lookback:]
+        best = _best(seen, by_sharpe) if seen.size else 0
+        mean = float(seen[best].mean()) if seen.size else None
+        choices.append(Choice(market.panel.dates[start], paces[best], seen.shape[-1], mean))
     by_date = {start: choice.pace for start, choice in zip(fold_starts, choices, strict=True)}
     targets = tuple(Planner(market, scores, options, dates).plan(by_date) for scores in scores_by_seed)
     return CostAwarePlan(targets, tuple(choices))
+
+
+def _best(net: Grid, by_sharpe: bool) -> int:
+    """Which pace did best, from net returns by pace, seed and period."""
+    merit = net.mean(axis=-1)
+    if by_sharpe:
+        deviation = net.std(axis=-1)
+        merit = np.divide(merit, deviation, out=np.zeros_like(merit), where=deviation > 0)
+    return int(merit.mean(axis=1).argmax())

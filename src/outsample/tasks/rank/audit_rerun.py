@@ -78,7 +78,9 @@ def _weights(study: Study, market: Market, layout: Layout, scores: Grid) -> tupl
     if options.cost_aware:
         starts = [start for start in layout.fold_starts if start < dates.stop]
         tuned = slice(layout.dates.start, dates.stop)
-        targets = plan_cost_aware(market, [scores], options, tuned, starts, options.train or 0).targets[0]
+        by_sharpe = options.metric == "net_sharpe"
+        chosen = plan_cost_aware(market, [scores], options, tuned, starts, options.train or 0, by_sharpe=by_sharpe)
+        targets = chosen.targets[0]
     else:
         targets = plan(market, scores, options, dates)
     weights = np.zeros(scores.shape, np.float32)

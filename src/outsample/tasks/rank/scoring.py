@@ -147,7 +147,8 @@ class _Scorer:
         grids = [self.layout.grid(outputs) for outputs in fitted.outputs]
         dates = slice(self.layout.dates.start, self.dates.stop)
         starts = [start for start in self.layout.fold_starts if start < dates.stop]
-        chosen = plan_cost_aware(self.market, grids, self.options, dates, starts, self.options.train or 0)
+        lookback, by_sharpe = self.options.train or 0, self.options.metric == "net_sharpe"
+        chosen = plan_cost_aware(self.market, grids, self.options, dates, starts, lookback, by_sharpe=by_sharpe)
         return chosen.targets, chosen.choices
 
     def _r2_against_zero(self, fitted: Fitted, predictions: NDArray[Any]) -> float | None:
