@@ -92,11 +92,27 @@ def test_a_publication_date_in_a_ready_panel_is_obeyed(write):
     np.testing.assert_array_equal(panel.characteristics["sales"][:, 0], [NONE, 1, 1])
 
 
-def test_a_return_named_as_the_next_one_begins_on_its_rows_date(write):
-    panel = read_prices(write("id,eom,be_me,ret_exc_lead1m\n7,2020-01-31,1,0.1\n7,2020-02-29,2,0.2\n"))
+@pytest.mark.parametrize("name", ["ret_exc_lead1m", "fwd_ret_1m", "next_month_ret", "ret_lead1", "Forward Return"])
+def test_a_return_named_as_the_next_one_begins_on_its_rows_date(write, name):
+    panel = read_prices(write(f"id,eom,be_me,{name}\n7,2020-01-31,1,0.1\n7,2020-02-29,2,0.2\n"))
     assert panel.dates.astype(str).tolist() == ["2020-01-31", "2020-02-29", "2020-03-31"]
     np.testing.assert_array_equal(panel.characteristics["be_me"][:, 0], [1, 2, NONE])
     np.testing.assert_allclose(next_returns(panel)[:, 0], [0.1, 0.2])
+
+
+@pytest.mark.parametrize("name", ["fwd_ret_12m", "fwd_ret_1d", "fwd_log_ret"])
+def test_a_next_return_that_cannot_be_compounded_is_not_taken(write, name):
+    with pytest.raises(InputError, match=name):
+        read_prices(write(f"id,eom,be_me,{name}\n7,2020-01-31,1,0.1\n7,2020-02-29,2,0.2\n"))
+
+
+def test_the_sign_of_the_next_return_is_no_feature(write):
+    returns = np.random.default_rng(0).normal(0, 0.1, (13, 30))
+    rows = [
+        f"{asset},2020{month + 1:02},{asset * month},{int(returns[month + 1, asset] > 0)},{returns[month, asset]}"
+        for month, asset in np.ndindex(12, 30)
+    ]
+    assert list(read_prices(write("\n".join(["permno,yyyymm,BMdec,up,ret", *rows]))).characteristics) == ["BMdec"]
 
 
 def test_a_delisted_asset_keeps_its_loss_and_is_not_bought_again(write):

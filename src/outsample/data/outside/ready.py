@@ -1,5 +1,6 @@
 """Ready panels: a row of characteristics for each asset and period, with returns and no need of prices."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -22,11 +23,11 @@ from outsample.data.sources import open_source
 from outsample.data.tables import read_table
 from outsample.errors import InputError
 
-_OTHER_RETURNS = ("retadj", "retexc", "exret", "excessret", "excessreturn", "retexcess", "stockret", "stockexret")
-_NEXT_RETURNS = (
-    *("retexclead1m", "retlead1m", "retlead", "leadret", "nextret", "nextreturn", "retnext", "returnnext", "r1musd"),
-    *("fwdret", "fwdreturn", "retfwd", "forwardreturn", "futureret", "futurereturn", "nextmonthreturn"),
+_OTHER_RETURNS = (
+    *("retadj", "retexc", "exret", "xret", "eret", "excessret", "excessreturn", "retexcess", "stockret", "stockexret"),
+    "r1musd",
 )
+_NOT_ONE_SIMPLE_RETURN = re.compile(r"[02-9]|11|1[qy]|quarter|year|log|pct|percent|rank|pred|exp|sign|vol|mkt|market")
 # What any extract of returns carries along. These alone do not make it a panel of characteristics.
 _BOOKKEEPING = {
     *("shrout", "vol", "vwretd", "vwretx", "ewretd", "ewretx", "sprtrn", "bid", "ask", "spread", "numtrd", "divamt"),
@@ -60,7 +61,8 @@ def find_layout(batch: Batch, options: ReadOptions) -> Layout | None:
     by_key = {name_key(name): name for name in names}
     role = next((each for each in ("return_percent", "return") if roles.given.get(each)), "")
     role = role or ("return_percent" if not roles.find("return") and roles.find("return_percent") else "return")
-    column = roles.find(role) or next((by_key[key] for key in (*_OTHER_RETURNS, *_NEXT_RETURNS) if key in by_key), None)
+    guesses = [*(by_key[key] for key in _OTHER_RETURNS if key in by_key), *filter(_names_the_next_return, names)]
+    column = roles.find(role) or next(iter(guesses), None)
     others = [name for name in roles.free() if name_key(name) not in _BOOKKEEPING and not role_of(name, surely=True)]
     if not roles.numeric([name for name in others if not reason_against(name, prices_allowed=False)]):
         return None
@@ -69,6 +71,11 @@ def find_layout(batch: Batch, options: ReadOptions) -> Layout | None:
         return None
     coded = tuple(name for name in names if name == column or name_key(name) in ("retx", "dlret", "dlretx"))
     return Layout(role, column, coded, pairing)
+
+
+def _names_the_next_return(name: str) -> bool:
+    key = name_key(name)
+    return "ret" in key and names_the_future(name) and not _NOT_ONE_SIMPLE_RETURN.search(key)
 
 
 def read_ready_panel(
@@ -89,6 +96,11 @@ def read_ready_panel(
 
     leads = not others and names_the_future(layout.return_column or "")
     monthly = has_monthly_rows(table)
+    if leads and re.search("1[dw]|day|week" if monthly else "1m|month", name_key(layout.return_column or "")):
+        raise InputError(
+            f"{table.name}: by its name, {layout.return_column} is not the return from one row's date to the next, so "
+            "it cannot be compounded. Add the return of each period, and name it with --columns return=NAME."
+        )
     stated = "same" if leads else options.pairing or (layout.pairing if monthly else None)
     pairing: Pairing = stated or "next"
     findings = list(table.findings)

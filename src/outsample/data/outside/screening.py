@@ -37,7 +37,8 @@ _REASONS = {
 }
 _REMEDY = "If a column of numbers was known at the time, name it in --trusted-columns."
 _HORIZONS_IN_YEARS = (1 / 52, 1 / 12, 1 / 4, 1 / 2, 1)
-_TOO_CLOSE = 0.9
+_TOO_CLOSE = 0.8
+"""Low enough for the bare sign of a return, whose rank correlation with it is 0.87."""
 _FEWEST_ROWS, _FEWEST_ASSETS, _ROWS_SAMPLED = 100, 10, 4000
 
 
