@@ -194,3 +194,30 @@ def test_an_endless_row_and_a_stray_far_cell_are_refused(write, tmp_path):
 def test_damaged_containers_are_explained(write, name):
     with pytest.raises(InputError, match="cannot be read"):
         read_prices(write(b"PK\x03\x04 not what it seems", name))
+
+
+def by_ticker(long_bars):
+    frame = pd.DataFrame(long_bars.to_dict(as_series=False))
+    return {ticker: rows.drop(columns="ticker").set_index("date") for ticker, rows in frame.groupby("ticker")}
+
+
+def test_a_dict_of_frames_is_read_by_ticker(long_bars, assert_same_prices):
+    assert_same_prices(read_prices(by_ticker(long_bars)), read_prices(long_bars))
+
+
+def test_a_workbook_with_a_sheet_for_each_ticker_is_read_whole(tmp_path, long_bars, assert_same_prices):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        for ticker, rows in by_ticker(long_bars).items():
+            rows.to_excel(book, sheet_name=ticker)
+    assert_same_prices(read_prices(path), read_prices(long_bars))
+    assert len(read_prices(path, sheet="NA").tickers) == 1
+
+
+def test_a_clock_without_colons_is_read(write):
+    panel = read_prices(write("".join(f"20240115 170{n}00;1.09;1.1;1.08;1.09{n};0\n" for n in (1, 2, 3))))
+    assert str(panel.dates[1]).startswith("2024-01-15T17:02:00")
+
+
+def test_dates_across_the_header_are_named_as_the_cause(write):
+    with pytest.raises(InputError, match="Transpose"):
+        read_prices(write("Ticker,2024-01-02,2024-01-03\nA,10,11\nB,20,21\n"))

@@ -21,6 +21,7 @@ _CLOCK = (
     r"(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<ahead>\d\d):?(?P<ahead_minutes>\d\d)?)?\s*(?:[a-z]{1,4}t|\[?\w+/\w+\]?)?$"
 )
 _ANY_CLOCK = re.compile(_CLOCK)
+_PACKED_CLOCK = r"^(\d{8})[ T](\d\d)(\d\d)(\d\d)"
 _DATE_SHAPE = re.compile(r"\d{1,4}([-/.]) ?\d{1,2}\1 ?\d{1,4}\.?|(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]?\d*")
 _NO_DATE = f"{MISSING}|^(?:present|current|now|ongoing)$"
@@ -36,7 +37,7 @@ class Stamps(NamedTuple):
 
 
 def looks_like_date(text: str) -> bool:
-    text = unicodedata.normalize("NFKC", text).strip()
+    text = re.sub(_PACKED_CLOCK, r"\1 \2:\3:\4", unicodedata.normalize("NFKC", text).strip())
     text = _ANY_CLOCK.sub("", text) if ":" in text else re.sub(r"^(\d\d)[,. ](\d{3})[,. ](\d{3})$", r"\1\2\3", text)
     return bool(_DATE_SHAPE.fullmatch(text) or (not _DECIMAL.fullmatch(text) and readings(text)))
 
@@ -88,6 +89,7 @@ def _stamps(labels: pl.Series, options: TableOptions, place: Callable[[int], str
 
 
 def _from_text(text: pl.Series, options: TableOptions, place: Callable[[int], str]) -> Stamps:
+    text = text.str.replace(_PACKED_CLOCK, "$1 $2:$3:$4")
     timed = text.str.contains(":", literal=True).any()
     day_labels, codes = factorise((text.str.replace(_CLOCK, "") if timed else text).fill_null(""))
     iso = day_labels.str.to_date("%Y-%m-%d", strict=False)

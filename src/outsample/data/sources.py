@@ -15,7 +15,7 @@ from outsample.data.findings import Finding
 from outsample.data.reading.batches import BATCH_BYTES, Batch, FrameBatch
 from outsample.data.reading.delimited import TextBatch, TextReader
 from outsample.data.reading.files import WORKBOOKS, File, file_labels, list_files
-from outsample.data.reading.frames import frame_batches, memory_batches, sheet_as_csv
+from outsample.data.reading.frames import frame_batches, memory_batches, read_sheets
 from outsample.data.settings import TableOptions
 from outsample.errors import InputError
 
@@ -39,7 +39,8 @@ class Reading:
         self.argument = None if self._frames else absolute if len(absolute) > 1 else absolute[0]
         """What reads the same source from any folder; None if part of it is in memory."""
         names = [Path(path).absolute().name for path in paths]
-        names += [f"a {type(frame).__module__.partition('.')[0]} frame" for frame in self._frames]
+        libraries = [type(frame).__module__.partition(".")[0] for frame in self._frames]
+        names += ["frames by ticker" if each == "builtins" else f"a {each} frame" for each in libraries]
         self.name = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
         self.understood: dict[str, str] = {"files": f"{len(self.files):,}"} if len(self.files) > 1 else {}
         self._findings: list[Finding] = []
@@ -102,10 +103,12 @@ class Reading:
         elif first.startswith(b"\xd0\xcf\x11\xe0") or (
             first[:2] == b"PK" and file.inner_path.suffix.lower() in WORKBOOKS
         ):
-            data, sheet = sheet_as_csv(b"".join(whole), file.name, self._options.sheet)
-            for batch in text.batches([data], file.name, label, separator=","):
-                kept = {key: value for key, value in batch.understood.items() if key != "separator"}
-                yield replace(batch, understood={"sheet": sheet, **kept})
+            sheets = read_sheets(b"".join(whole), file.name, self._options.sheet)
+            for number, sheet in enumerate(sheets, 1):
+                name = f"{file.name}, sheet {number}" if len(sheets) > 1 else file.name
+                for batch in text.batches([sheet.csv], name, sheet.ticker or label, separator=","):
+                    kept = {key: value for key, value in batch.understood.items() if key != "separator"}
+                    yield replace(batch, understood={"sheet": sheet.described, **kept})
         elif first.strip() or len(self.files) == 1:
             yield from text.batches(whole, file.name, label)
 

@@ -3,8 +3,9 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,8 @@ from outsample.errors import InputError
 
 MAX_SHEET_CELLS = 50_000_000
 _BATCH_CELLS = 4_000_000
+_TICKER_OR_YEAR = re.compile(r"\^?([A-Z]{1,6}|\d{4,6})([-. =][A-Z]{1,4})?")
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def frame_batches(
@@ -32,15 +35,20 @@ def frame_batches(
         yield FrameBatch(header, [span], frame=frame.slice(start, step))
 
 
-def memory_batches(source: Any, timezone: str | None) -> Iterator[FrameBatch]:
+def memory_batches(source: Any, timezone: str | None, label: str = "ASSET") -> Iterator[FrameBatch]:
+    if isinstance(source, Mapping) and all(hasattr(each, "head") for each in source.values()):
+        return chain.from_iterable(memory_batches(frame, timezone, str(ticker)) for ticker, frame in source.items())
+    whose = "" if label == "ASSET" else f" for {label}"
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         frame = source.collect() if isinstance(source, pl.LazyFrame) else source
-        return frame_batches(frame.lazy(), "a polars frame", "ASSET", 0)
+        return frame_batches(frame.lazy(), f"a polars frame{whose}", label, 0)
     if type(source).__name__ == "Series" and hasattr(source, "index"):
         stacked = source.index.nlevels > 1
-        source = source.to_frame(source.name if source.name is not None else "close" if stacked else "ASSET")
+        source = source.to_frame(source.name if source.name is not None else "close" if stacked else label)
     if not hasattr(source, "iloc"):
-        raise InputError(f"Cannot read a {type(source).__name__}. Give a path, or a pandas or polars frame.")
+        raise InputError(
+            f"Cannot read a {type(source).__name__}. Give a path, a pandas or polars frame, or frames by ticker."
+        )
     index = source.index
     # A default index numbers the rows and says nothing.
     counts_rows = index.nlevels == 1 and index.name is None and index.dtype.kind == "i" and not _dated(index)
@@ -51,7 +59,7 @@ def memory_batches(source: Any, timezone: str | None) -> Iterator[FrameBatch]:
         keys = [key or ("ticker" if each.dtype == pl.String else "") for key, each in zip(keys, columns, strict=False)]
     header, ticker = _pandas_header(source.columns, keys)
     frame = pl.DataFrame([column.alias(name) for column, name in zip(columns, header.names, strict=True)])
-    return frame_batches(frame.lazy(), "a pandas frame", ticker or "ASSET", 0, header)
+    return frame_batches(frame.lazy(), f"a pandas frame{whose}", ticker or label, 0, header)
 
 
 def _dated(index: Any) -> bool:
@@ -92,8 +100,15 @@ def _from_pandas(column: Any, timezone: str | None) -> pl.Series:
     return pl.Series([*map(str, labels), None], dtype=pl.String).gather(np.where(codes < 0, len(labels), codes))
 
 
-def sheet_as_csv(data: bytes, name: str, wanted: str | None) -> tuple[bytes, str]:
-    """One sheet of a workbook, so that the rules for text apply to it, and which sheet it is in words."""
+class Sheet(NamedTuple):
+    csv: bytes
+    """So that the rules for text apply to it."""
+    described: str
+    ticker: str | None = None
+
+
+def read_sheets(data: bytes, name: str, wanted: str | None) -> list[Sheet]:
+    """The sheet that is wanted, or the first table; or all, if they are named for tickers or years and start alike."""
     import fastexcel
 
     if data.startswith(b"PK"):
@@ -103,29 +118,38 @@ def sheet_as_csv(data: bytes, name: str, wanted: str | None) -> tuple[bytes, str
     try:
         book = fastexcel.read_excel(data)
         titles = book.sheet_names
-
-        def cells(number: int, kind: Any) -> pl.DataFrame:
-            return pl.DataFrame(book.load_sheet(number, header_row=None, skip_rows=0, dtypes=kind))
-
+        if wanted is None and len(titles) > 1 and all(map(_TICKER_OR_YEAR.fullmatch, titles)):
+            texts = [_as_csv(book, number)[0] for number in range(len(titles))]
+            if len({text.partition(b"\n")[0] for text in texts}) == 1:
+                described = f"all {len(titles):,}, which have one header (--sheet picks one)"
+                tickers = [None] * len(titles) if all(map(_YEAR.fullmatch, titles)) else titles
+                return [Sheet(text, described, ticker) for text, ticker in zip(texts, tickers, strict=True)]
         # A cover sheet of notes has no second column.
         for number in range(len(titles)) if wanted is None else [choose(titles, wanted, name)]:
-            text = cells(number, "string")
-            if text.width > 1:
+            text, columns = _as_csv(book, number)
+            if columns > 1:
                 break
         else:
             number = choose(titles, wanted, name)
-            text = cells(number, "string")
-        numbers = cells(number, "float")
+            text = _as_csv(book, number)[0]
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} cannot be read as a workbook ({cause}). Save it again as xlsx or CSV.") from None
+    others = f" (--sheet picks another: {', '.join(titles)})" if len(titles) > 1 else ""
+    return [Sheet(text, titles[number] + others)]
+
+
+def _as_csv(book: Any, number: int) -> tuple[bytes, int]:
+    """A sheet's text and its number of columns."""
+    text, numbers = (
+        pl.DataFrame(book.load_sheet(number, header_row=None, skip_rows=0, dtypes=kind)) for kind in ("string", "float")
+    )
     # As text, a number loses its last digits.
     exact = [
         number.cast(pl.String).zip_with((words.cast(pl.Float64, strict=False) != number).fill_null(False), words)
         for words, number in zip(text, numbers, strict=True)
     ]
-    others = f" (--sheet picks another: {', '.join(titles)})" if len(titles) > 1 else ""
-    return pl.DataFrame(exact).write_csv(include_header=False).encode(), titles[number] + others
+    return pl.DataFrame(exact).write_csv(include_header=False).encode(), text.width
 
 
 def _check_extent(name: str, archive: zipfile.ZipFile) -> None:

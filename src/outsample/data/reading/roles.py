@@ -55,6 +55,8 @@ class Roles:
         return [name for name in self.header.names if name not in taken]
 
     def missing(self, role: str, hint: str = "") -> InputError:
+        if role == "date" and self.header.fields[2:] and all(map(looks_like_date, self.header.fields[-2:])):
+            return InputError(f"{self.name} has its dates across the header. Transpose it, so that each date is a row.")
         return InputError(
             f"{self.name} has no {role} column that can be recognised. {self.listing} "
             f"Name it with --columns {role}=NAME{hint}."
