@@ -68,9 +68,7 @@ def test_real_credit_and_fraud_tables_cost_no_accuracy(shared, file, target, dro
 @pytest.mark.parametrize("ours", [ForestClassifier, ForestRegressor])
 def test_parameters_and_defaults_are_scikit_learns(ours):
     theirs = (RandomForestClassifier if ours is ForestClassifier else RandomForestRegressor)().get_params()
-    assert ours().get_params() == {
-        name: theirs[name] for name in theirs.keys() - {"verbose", "warm_start", "monotonic_cst"}
-    }
+    assert ours().get_params() == theirs
 
 
 @pytest.mark.parametrize(
@@ -165,3 +163,24 @@ def test_a_prediction_is_the_mean_of_the_leaves_reached():
     forest = ForestRegressor(4, random_state=0).fit(X, signal)
     leaves = forest.apply(X) + forest.trees_.starts
     np.testing.assert_allclose(forest.trees_.values[leaves, 0].mean(axis=1), forest.predict(X))
+
+
+def test_scikit_learns_own_parameters_are_taken(capsys):
+    X = np.random.default_rng(0).poisson(0.5, (200, 4)).astype(float)
+    y = X[:, 0] > X[:, 1]
+    theirs = RandomForestClassifier(5, random_state=0, verbose=1).get_params()
+    assert ForestClassifier(**theirs).fit(X, y).score(X, y) > 0.9
+    assert "Grew 5 trees" in capsys.readouterr().err
+    with pytest.raises(InputError, match="monotonic"):
+        ForestClassifier(monotonic_cst=[1, 0, 0, 0]).fit(X, y)
+
+
+def test_a_warm_start_keeps_its_trees_and_ends_where_one_fit_would():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    y = X[:, 0] + X[:, 1] ** 2
+    warm = ForestRegressor(3, warm_start=True, random_state=0).fit(X, y).set_params(n_estimators=8).fit(X, y)
+    whole = ForestRegressor(8, random_state=0).fit(X, y)
+    assert np.array_equal(warm.predict(X), whole.predict(X))
+    assert np.array_equal(warm.feature_importances_, whole.feature_importances_)
+    warm.set_params(n_estimators=16).fit(5 * X, np.zeros(200))
+    assert warm.predict(X) == pytest.approx(whole.predict(X) / 2)

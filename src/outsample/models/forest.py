@@ -1,6 +1,8 @@
 """Random forests (Breiman 2001) on binned features, with scikit-learn's parameters."""
 
 import math
+import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 
+from outsample.errors import InputError
 from outsample.models.growing import Grower, GrownClassifier, GrownEstimator, GrownRegressor, balanced, gain_by_feature
 from outsample.models.inputs import Floats, both_classes, shares
 from outsample.models.nodes import Nodes, Trees, leaves_of
@@ -36,11 +39,23 @@ class _Bootstrap:
 
 
 class _Forest(GrownEstimator):
+    _importances: tuple[Floats, ...]
+    _classes_grown: list[Any]
+
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """With the bootstrap, weights are the rows' chances of being drawn, as in scikit-learn."""
-        table, weights = self._binned_to_fit(X, sample_weight)
+        if self.monotonic_cst is not None:
+            raise self._refuse("monotonic_cst", "None, since monotonic constraints are not offered")
+        n_trees, verbose = self._whole("n_estimators"), self._whole("verbose", 0)
+        kept = list(self.trees_) if self._choice("warm_start", (True, False)) and hasattr(self, "trees_") else []
+        if len(kept) > n_trees:
+            raise self._refuse("n_estimators", f"at least the {len(kept)} trees that warm_start keeps")
+        # Trees split on codes, so those that are added must read the bins of those that are kept.
+        table, weights = self._binned_to_fit(X, sample_weight, keep_bins=bool(kept))
         n_features = table.shape[1]
         grower = self._grower(table, y, self._features_per_split(n_features))
+        if kept and self._classes_grown != np.asarray(getattr(self, "classes_", ())).tolist():
+            raise InputError("With warm_start, y must hold the same classes as before. Fit a new forest.")
         class_weight = getattr(self, "class_weight", None)
         balance_each = class_weight == "balanced_subsample"
         weights = self._with_class_weights(weights, grower.target, None if balance_each else class_weight)
@@ -48,7 +63,7 @@ class _Forest(GrownEstimator):
         max_leaves = None if self.max_leaf_nodes is None else self._whole("max_leaf_nodes", 2)
         alpha = self._number("ccp_alpha")
         # Every seed is drawn here, so a tree is the same whichever thread grows it.
-        seeds = check_random_state(self.random_state).randint(2**63, size=(self._whole("n_estimators"), 2), dtype="i8")
+        seeds = check_random_state(self.random_state).randint(2**63, size=(n_trees, 2), dtype="i8")
 
         def grow(seed_pair: list[int]) -> tuple[Nodes, Floats, Floats]:
             own = bootstrap.times_drawn(seed_pair[0]) if bootstrap else weights
@@ -56,9 +71,15 @@ class _Forest(GrownEstimator):
             tree = trimmed(tree, max_leaves, alpha)
             return tree.nodes, tree.values, shares(gain_by_feature(tree, n_features))
 
-        nodes, values, importances = zip(*in_threads(grow, seeds.tolist(), self.n_jobs), strict=True)
+        began = time.monotonic()
+        grown = [(tree.nodes, tree.values, self._importances[at]) for at, tree in enumerate(kept)]
+        grown += in_threads(grow, seeds[len(kept) :].tolist(), self.n_jobs)
+        nodes, values, self._importances = zip(*grown, strict=True)
         self.trees_ = Trees.join(nodes, values)
-        self.feature_importances_ = shares(np.sum(importances, axis=0))
+        self.feature_importances_ = shares(np.sum(self._importances, axis=0))
+        self._classes_grown = np.asarray(getattr(self, "classes_", ())).tolist()
+        if verbose:
+            print(f"Grew {n_trees - len(kept)} trees in {time.monotonic() - began:.2f} s", file=sys.stderr)
         if bootstrap and self.oob_score:
             self._score_out_of_bag(grower, (bootstrap.times_drawn(seed) == 0 for seed in seeds[:, 0].tolist()))
         return self
@@ -144,9 +165,12 @@ class ForestClassifier(GrownClassifier, _Forest):
         oob_score: bool | Callable[..., float] = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+        warm_start: bool = False,
         class_weight: str | dict[Any, float] | None = None,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
+        monotonic_cst: None = None,
     ) -> None:
         self._store(locals())
 
@@ -174,7 +198,10 @@ class ForestRegressor(GrownRegressor, _Forest):
         oob_score: bool | Callable[..., float] = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+        warm_start: bool = False,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
+        monotonic_cst: None = None,
     ) -> None:
         self._store(locals())

@@ -92,7 +92,12 @@ class BinnedEstimator(Estimator):
 
     bins_: Bins
 
-    def _binned_to_fit(self, X: Any, sample_weight: ArrayLike | None) -> tuple[BinnedTable, Floats | None]:
+    def _binned_to_fit(
+        self, X: Any, sample_weight: ArrayLike | None, *, keep_bins: bool = False
+    ) -> tuple[BinnedTable, Floats | None]:
+        if keep_bins:
+            binned = self._binned(X)
+            return binned, checked_weights(sample_weight, len(binned))
         if isinstance(X, BinnedTable):
             validate_data(self, X.codes, reset=True)
             self.bins_ = X.bins
@@ -103,12 +108,15 @@ class BinnedEstimator(Estimator):
         return self.bins_.apply(table), weights
 
     def _codes(self, X: Any) -> NDArray[np.uint8]:
+        return self._binned(X).codes
+
+    def _binned(self, X: Any) -> BinnedTable:
         check_is_fitted(self)
         if not isinstance(X, BinnedTable):
-            return self.bins_.apply(self._table(X, fitting=False)).codes
+            return self.bins_.apply(self._table(X, fitting=False))
         if not X.bins.same_as(self.bins_):
             raise InputError("X was binned with other bins than the model was fitted on. Use `model.bins_.apply(X)`.")
-        return X.codes
+        return X
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
