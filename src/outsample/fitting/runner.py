@@ -112,10 +112,10 @@ class _Pool:
     progress: bool
 
     def map(self, title: str, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> Iterator[T]:
-        """`function(ref, fold, ...)` for each call, in order."""
+        """`function(ref, fold, entry, ...)` for each call, in order."""
         pool = Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
-        # A fold's share of the work is in proportion to its training rows, which keeps the time left honest.
-        sizes = [len(call[0].train) for call in calls]
+        # A model's share of the work is in proportion to its training rows, which keeps the time left honest.
+        sizes = [len(fold.train) * (entry.role == "model") for fold, entry, *_ in calls]
         _thread_pools.cache_clear()
         with _thread_pools().limit(limits=1), progress_bar(title, sum(sizes), shown=self.progress) as advance:
             results = pool(delayed(_alone)(function, self.ref, *call) for call in calls)
