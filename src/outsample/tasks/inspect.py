@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
-from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
 from outsample.data.findings import Finding
 from outsample.data.settings import DataSource, ReadOptions
-from outsample.display import Printable, show
+from outsample.display import Printable, TerminalTable, show
 
 if TYPE_CHECKING:
     from outsample.data.panel import Panel
@@ -86,13 +85,6 @@ def _facts(facts: Mapping[str, object]) -> Grid:
     return grid
 
 
-def _figures(*headings: str) -> Grid:
-    grid = Grid(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for position, heading in enumerate(headings):
-        grid.add_column(heading, justify="right" if position else "left")
-    return grid
-
-
 def _panel(panel: "Panel") -> Iterator[RenderableType]:
     from outsample.data.survivorship import ENOUGH_COVERAGE, coverage_by_year
 
@@ -102,8 +94,8 @@ def _panel(panel: "Panel") -> Iterator[RenderableType]:
     fields = [name for name in ("open", "high", "low", "close", "volume") if getattr(panel, name) is not None]
     yield _facts(
         {
-            "period": f"{panel.dates[0]} to {panel.dates[-1]}, {len(panel.dates):,} {panel.frequency} dates, "
-            f"{show(panel.periods_per_year, ',.0f')} a year",
+            "period": f"{show(panel.dates[0])} to {show(panel.dates[-1])}, {len(panel.dates):,} "
+            f"{panel.frequency} dates, {show(panel.periods_per_year, ',.0f')} a year",
             "tickers": ", ".join(panel.tickers[:12]) + (", ..." if assets > 12 else ""),
             "bars": f"{panel.has_bar.sum():,} with {', '.join(fields)}",
             **panel.source.understood,
@@ -111,30 +103,26 @@ def _panel(panel: "Panel") -> Iterator[RenderableType]:
     )
     if (years := coverage_by_year(panel)) is not None:
         yield Text("\nSurvivorship: index members without prices", "bold")
-        grid = _figures("year", "members", "with a price", "member-days missing")
-        for year, members, priced, share in years.select("year", "members", "priced", "share").iter_rows():
-            style = "yellow" if share < ENOUGH_COVERAGE else None
-            grid.add_row(str(year), show(members, ",.0f"), show(priced, ",.0f"), show(1 - share, ".1%"), style=style)
-        yield grid
+        headings = [("year", ""), ("members", ",.0f"), ("with a price", ",.0f"), ("member-days missing", ".1%")]
+        rows = [(str(year), members, priced, 1 - share) for year, members, priced, share in years.rows()]
+        poor = {str(year): "yellow" for year, *_, share in years.rows() if share < ENOUGH_COVERAGE}
+        yield TerminalTable(headings, rows, poor)
 
 
 def _table(table: "Table") -> Iterator[RenderableType]:
     dates = table.frame["date"]
     yield _plain(f"{table.name}: a dated table, not prices", "bold")
     yield _facts({"period": f"{dates[0]} to {dates[-1]}, {len(dates):,} rows", **table.understood})
-    grid = _figures("column", "values", "missing", "first", "last", "lowest", "median", "highest")
+    headings = [("column", ""), ("values", ","), ("missing", ","), ("first", ""), ("last", "")]
+    headings += [(title, ".6g") for title in ("lowest", "median", "highest")]
+    rows = []
     names = [name for name in table.frame.columns if name != "date"]
     for column in (table.frame[name] for name in names[:_COLUMNS_SHOWN]):
         known = dates.filter(column.is_not_null())
         spread = (column.min(), column.median(), column.max()) if column.dtype.is_numeric() else (None,) * 3
-        grid.add_row(
-            _plain(column.name),
-            *(show(count, ",") for count in (len(known), column.null_count())),
-            *(show(date) for date in (known.min(), known.max())),
-            *(show(value, ".6g") for value in spread),
-        )
+        rows.append((_plain(column.name).plain, len(known), column.null_count(), known.min(), known.max(), *spread))
     yield Text()
-    yield grid
+    yield TerminalTable(headings, rows)
     if len(names) > _COLUMNS_SHOWN:
         yield Text(f"and {len(names) - _COLUMNS_SHOWN:,} more columns")
 
