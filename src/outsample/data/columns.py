@@ -29,7 +29,7 @@ _SYNONYMS = {
         prc last ltp settle c nav mid value level""",
     "adj_close": """adjclose adjustedclose closeadj closeadjusted adjustedcloseprice adjustedclosingprice adjcloseprice
         adjprice adjustedprice adjusted totreturnindexgrossdvds totreturnindexnetdvds totalreturnindex adjschluss
-        clotureajustee cierreajustado 調整後終値""",
+        adjustmentclose clotureajustee cierreajustado 調整後終値""",
     "volume": """volume pxvolume dlyvol mthvol cshtrd cshtrm totaltradedquantity tottrdqty ttltrdqnty ttltradgvol
         sharestraded acvoluns volumen wolumen hacim объём объем 成交量 出来高 realvolume | vol v tickvol tickvolume""",
     "return": "dlyret mthret return returns totalreturn dailyreturn monthlyreturn | ret",
@@ -37,7 +37,7 @@ _SYNONYMS = {
     "dividend": "dividend dividends dividendamount exdividend divcash cashdividend dividende",
     "split": "split splits stocksplits splitratio splitcoefficient splitfactor",
     "split_divisor": "ajexdi ajexm cfacpr dlycumfacpr mthcumfacpr",
-    "adjustment_factor": "trfd trfm adjfactor",
+    "adjustment_factor": "trfd trfm adjfactor adjustmentfactor",
     "unadjusted_close": "unadjustedclose closeunadj unadjclose",
     "delisting_return": "delistingreturn dlret delret",
     "start": """startdate start mbrstartdt from fromdate datefrom validfrom begin begindate dateadded added addeddate

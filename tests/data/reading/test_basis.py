@@ -143,3 +143,35 @@ def test_one_split_among_real_crashes_is_refused_unless_turmoil_follows():
         read_prices(wide_market(moves, 1))
     moves[61, 4] = -0.15
     assert "possible_split" in kinds(read_prices(wide_market(moves, 1)))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"adj_factor": [1, 1, 2, 2]},
+        {"adj_factor": [2, 2, 1, 1]},
+        {"AdjustmentFactor": [1, 1, 0.5, 1]},
+        {"split_factor": [2, 2, 1, 1]},
+        {"split_factor": [1, 1, 2, 2]},
+        {"split": [1, 2, 1, 1]},
+    ],
+    ids=str,
+)
+def test_a_split_counts_once_however_the_file_records_it(column):
+    assert read_prices(bars(close=[100, 102, 51.5, 52], **column)).close.ravel().tolist() == [100, 102, 103, 104]
+
+
+def test_a_wrong_unit_for_two_bars_is_a_bad_tick_and_no_split():
+    close = 100.0 + np.arange(40)
+    close[20:22] *= 100
+    assert "implausible_tick" in kinds(read_prices(bars(close=close)))
+
+
+def test_an_adjusted_range_is_read_where_there_is_no_other():
+    assert read_prices(bars(adj_open=[9, 10], adj_close=[10, 11])).open.ravel().tolist() == [9, 10]
+    assert read_prices(bars(adj_open=[9, 10], adj_close=[10, 11], close=[20, 22])).open is None
+
+
+def test_one_percent_return_below_minus_one_is_no_crsp_code():
+    with pytest.raises(InputError, match="return_percent"):
+        read_prices(bars(ret=[0.2, -3.1, 0.3]).rename({"ticker": "permno"}))

@@ -8,7 +8,7 @@ import numpy as np
 from outsample.data.panel import Grid, Mask
 from outsample.data.reading.grids import Bars, row_blocks
 from outsample.data.reading.shapes import not_prices
-from outsample.data.reading.splits import recorded_splits, unrecorded_splits, with_previous
+from outsample.data.reading.splits import as_priced, recorded_splits, unrecorded_splits, with_previous
 from outsample.errors import InputError
 
 _RANGE = ("open", "high", "low")
@@ -87,7 +87,7 @@ def _index_from_returns(bars: Bars) -> None:
             "are in percent, say so with --columns return_percent=NAME. Otherwise correct the cell or leave it empty."
         )
     opening = np.abs(returns[:250][~np.isnan(returns[:250])])
-    if len(opening) >= 10 and np.median(opening) > _MAX_USUAL_RETURN:
+    if len(opening) >= 3 and np.median(opening) > _MAX_USUAL_RETURN:
         raise InputError(
             f"{bars.name}: the usual return is {np.median(opening):.2g}, too large for a fraction (0.01 is 1%). If "
             "returns are in percent, say so with --columns return_percent=NAME. If they are gross, subtract 1."
@@ -142,8 +142,11 @@ def _own_factor(bars: Bars, assets: Mask, choice: str) -> Grid | None:
         if role in grids:
             level = grids.pop(role)
             level[~(level > 0)] = np.nan
-            for rows, previous in with_previous(level):
-                steps[rows] *= np.nan_to_num((level[rows] / previous) ** power, nan=1)
+            for (rows, previous), (_, last_close) in zip(with_previous(level), with_previous(close), strict=True):
+                step = np.nan_to_num((level[rows] / previous) ** power, nan=1)
+                for cell in np.flatnonzero(np.abs(step - 1) > 0.1):
+                    step.flat[cell] = as_priced(step.flat[cell], close[rows].flat[cell] / last_close.flat[cell])
+                steps[rows] *= step
     return np.cumprod(steps, axis=0, out=steps)
 
 

@@ -53,11 +53,8 @@ class Extract:
         for role in {"open", "high", "low", "close"} & set(values):
             values[role] = np.where(values[role] == 0, np.nan, np.abs(values[role]))
         for role in {"return", "delisting_return"} & set(values):
-            below = values[role] < -1
-            # Many such values that are not codes mean returns in percent, which are refused later.
-            uncoded = np.count_nonzero(below & ~np.isin(values[role], _MISSING_CODES))
-            if uncoded < max(2, len(frame) / 50):
-                values[role] = np.where(below, np.nan, values[role])
+            # Any other value below -1 means returns in percent, which are refused later.
+            values[role] = np.where(np.isin(np.trunc(values[role]), _MISSING_CODES), np.nan, values[role])
         unknown = np.full(len(frame), np.nan)
         if "dlydelflg" in self.flags and "return" in values:
             delisted = (flag("dlydelflg") == "Y").fill_null(False).to_numpy()

@@ -36,7 +36,7 @@ def frame_batches(
 
 
 def memory_batches(source: Any, timezone: str | None, label: str = "ASSET") -> Iterator[FrameBatch]:
-    if isinstance(source, Mapping) and all(hasattr(each, "head") for each in source.values()):
+    if isinstance(source, Mapping) and source and all(hasattr(each, "head") for each in source.values()):
         return chain.from_iterable(memory_batches(frame, timezone, str(ticker)) for ticker, frame in source.items())
     whose = "" if label == "ASSET" else f" for {label}"
     if isinstance(source, pl.DataFrame | pl.LazyFrame):

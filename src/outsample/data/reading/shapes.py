@@ -144,9 +144,14 @@ def _long(roles: Roles) -> Shape:
     for surely in (True, False):
         for role in (*_VALUES, "unadjusted_close"):
             roles.find(role, surely=surely)
+    if "adj_close" in roles.columns and "close" not in roles.columns:
+        for name in roles.free():
+            named = re.fullmatch(r"adj(?:usted)?(open|high|low|volume)", name_key(name))
+            if named and named[1] not in roles.given:
+                roles.columns.setdefault(named[1], name)
     values = {role: name for role, name in roles.columns.items() if role in _VALUES}
     if not set(_LEVELS) & set(values):
-        raise roles.missing("close")
+        raise roles.missing("close", ", or if it holds returns, with --columns return=NAME")
     written = dict(zip(roles.header.names, roles.header.fields, strict=True))
     for role, name in values.items():
         if role not in roles.given and written[name] and roles.header.fields.count(written[name]) > 1:

@@ -20,6 +20,8 @@ _PENNY = 0.25
 """Below this price, one tick can halve or double it."""
 _NEWS_VOLUME = 4
 _HISTORY = 20
+_TELLING = 1.2
+_SPIKE_BARS = 3
 _SIMILAR = 0.3
 """Moves within this share of a ratio's size, in logs, show how often chance produces one."""
 _FEWEST_SIMILAR = 3
@@ -46,23 +48,32 @@ def with_previous(close: Grid) -> Iterator[tuple[slice, Grid]]:
         yield rows, filled[:-1]
 
 
+def as_priced(ratio: float, move: float) -> float:
+    """Vendors write 2 for 1 as 2 or as 0.5, beside prices that are adjusted or not. The move tells which."""
+    if max(ratio, 1 / ratio) < _TELLING or np.isnan(move):
+        return ratio
+    return min((ratio, 1, 1 / ratio), key=lambda each: abs(np.log(move * each)))
+
+
 def recorded_splits(bars: Bars, split: Grid, steps: Grid) -> None:
     """Multiply `steps` by each recorded split that the prices do not already include."""
     close, applied = bars.grids["close"], []
-    for date, asset in np.argwhere((split > 0) & (split != 1) & np.isfinite(split)):
-        ratio = split[date, asset]
+    recorded = (split > 0) & (split != 1) & np.isfinite(split)
+    for date, asset in np.argwhere(recorded):
         priced = np.flatnonzero(~np.isnan(close[:, asset]))
         after = np.searchsorted(priced, date)
         if not 0 < after < len(priced):
             continue
-        # Vendors write 2 for 1 as 2 or as 0.5, beside prices that are adjusted or not. The move tells which.
-        move = close[priced[after], asset] / close[priced[after - 1], asset]
-        ratio = min(
-            (ratio, 1, 1 / ratio) if max(ratio, 1 / ratio) >= 1.2 else (ratio,), key=lambda r: abs(np.log(move * r))
-        )
+        rows = priced[after - 1 : after + 2]
+        moves = close[rows[1:], asset] / close[rows[:-1], asset]
+        ratio, row = as_priced(split[date, asset], moves[0]), date
+        if ratio == 1 and len(moves) > 1 and not recorded[rows[2], asset]:
+            # Some record the day of payment, which is the day before the price moves.
+            late = as_priced(split[date, asset], moves[1])
+            ratio, row = late if abs(np.log(moves[1] * late)) < _WIDE / 2 else 1, rows[2]
         if ratio != 1:
-            steps[date, asset] *= ratio
-            applied.append(date * close.shape[1] + asset)
+            steps[row, asset] *= ratio
+            applied.append(row * close.shape[1] + asset)
     bars.report(
         "split_adjusted", "Prices were adjusted for splits that the file records.", np.array(applied), note=True
     )
@@ -113,8 +124,8 @@ def _moves_around(cell: int, close: Grid) -> tuple[Grid, Grid]:
 
 
 def _is_spike(suspect: Suspect, close: Grid) -> bool:
-    """A move that the next bar takes back is a bad tick, which the health checks list."""
-    neighbours = np.concatenate([moves[:1] for moves in _moves_around(suspect.cell, close)])
+    """A move that is taken back within a few bars is a bad tick, which the health checks list."""
+    neighbours = np.concatenate([moves[:_SPIKE_BARS] for moves in _moves_around(suspect.cell, close)])
     return bool((np.abs(neighbours + np.log(suspect.move)) < _WIDE).any())
 
 
