@@ -119,3 +119,11 @@ def test_a_slower_signal_stands_until_its_next_date_but_not_for_ever(read):
 def test_order_survives_values_that_single_precision_would_merge(read, values):
     lines = [f"2020-01-16,{ticker},{value!r}" for ticker, value in zip(PANEL.tickers, values, strict=True)]
     assert read(*lines).grids["mine"][0].tolist() == [1, 3, 2]
+
+
+def test_a_saved_index_is_no_signal_and_true_and_false_are(read):
+    lines = "0,2020-01-16,AAA,True", "1,2020-01-16,BRK.B,false", "2,2020-01-17,AAA,"
+    frame = pd.DataFrame({"date": "2020-01-16", "ticker": ["AAA", "BRK.B"], "up": [True, False]})
+    for signals in (read(*lines, header=",date,ticker,up"), read_signals(frame, PANEL)):
+        assert list(signals.grids) == ["up"]
+        np.testing.assert_array_equal(signals.grids["up"][:2], [[1, 0, nan], [nan] * 3])

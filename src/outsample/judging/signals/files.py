@@ -18,6 +18,8 @@ from outsample.portfolio.placement import Placement
 from outsample.portfolio.trailing import Grid32
 
 _KEYS = ("date", "ticker")
+_ROW_NUMBERS = ("column 1", "Unnamed: 0")
+"""What the index that pandas saves by default is read as, and what pandas reads it as."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,13 @@ def read_signals(source: Any, panel: Panel, options: TableOptions | None = None,
     placement = Placement.of(table, panel, lasting=False)
     findings = [*table.findings, *placement.findings]
     columns = [name for name in table.frame.columns if name not in _KEYS]
-    text = [name for name in columns if not (table.frame[name].dtype.is_numeric() or table.frame[name].dtype == bool)]
+    if len(columns) > 1 and columns[0] in _ROW_NUMBERS:
+        findings.append(
+            Finding("row_numbers", f"The unnamed first column of {table.name} is no signal.", severity="note")
+        )
+        del columns[0]
+    numbers = {name: _numbers(table.frame[name]) for name in columns}
+    text = [name for name, values in numbers.items() if values is None]
     if len(text) == len(columns):
         seen = f" These hold text: {', '.join(text)}." if text else ""
         raise InputError(f"{table.name} has no signal. After date and ticker, it needs a column of numbers.{seen}")
@@ -46,15 +54,24 @@ def read_signals(source: Any, panel: Panel, options: TableOptions | None = None,
         findings.append(Finding("text_columns", message, len(text)))
 
     grids, unranked = {}, ~(panel.member & panel.has_bar)
-    for name in (name for name in columns if name not in text):
-        values = table.frame[name].cast(pl.Float64).to_numpy()
-        grid = _single_precision(placement.grid(values, name), name, findings)
+    for name, values in numbers.items():
+        if values is None:
+            continue
+        grid = _single_precision(placement.grid(values.cast(pl.Float64).to_numpy(), name), name, findings)
         if carry:
             _carry(grid, name, findings)
         np.copyto(grid, np.nan, where=unranked)
         findings += _coverage(grid, unranked, name, table)
         grids[name] = grid
     return Signals(grids, tuple(findings))
+
+
+def _numbers(column: pl.Series) -> pl.Series | None:
+    """True and false count as 1 and 0. None for any other text."""
+    if column.dtype.is_numeric():
+        return column
+    words = column.cast(pl.String).str.to_lowercase()
+    return words == "true" if words.drop_nulls().is_in(["true", "false"]).all() and words.count() else None
 
 
 def _long(table: Table, panel: Panel) -> Table:
