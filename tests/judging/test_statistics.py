@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 import statsmodels.api as sm
 from scipy import stats
@@ -62,3 +64,9 @@ def test_clark_west_counts_the_rows_of_a_date_once():
     target, model = np.random.default_rng(0).normal(size=(2, 200))
     repeated = clark_west(target.repeat(3), model.repeat(3), 0, rows_by_date=[0, *[3] * 200])
     assert repeated.statistic == pytest.approx(clark_west(target, model, 0).statistic)
+
+
+def test_series_of_any_library_are_paired_by_position():
+    first, second = np.random.default_rng(0).normal(size=(2, 50))
+    assert diebold_mariano(pl.Series(first), list(second)) == diebold_mariano(first, second)
+    assert clark_west(pd.Series(first, range(9, 59)), pd.Series(second), 0) == clark_west(first, second, 0)

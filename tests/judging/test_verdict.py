@@ -356,3 +356,8 @@ def test_diebold_mariano_is_reported_for_each_pair_that_differs():
     assert tests["mine"]["rival"] == pytest.approx({"statistic": paired.statistic, "p_value": paired.pvalue})
     assert tests["mine"]["cash"]["statistic"] == pytest.approx(3)
     assert list(tests["twin"]) == ["cash"]
+
+
+def test_a_baseline_without_values_is_named():
+    with pytest.raises(InputError, match="Unknown baseline 'csah'"):
+        judge(replace(versus_cash(mine=series(1, 0)), baselines=("csah",)))

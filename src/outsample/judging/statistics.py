@@ -38,7 +38,7 @@ def effective_sample_size(values: ArrayLike, overlap: int = 1) -> float:
 
 def diebold_mariano(model_loss: ArrayLike, baseline_loss: ArrayLike, overlap: int = 1) -> ForecastTest:
     """Diebold and Mariano (1995) with the small-sample correction of Harvey, Leybourne and Newbold (1997)."""
-    gain = _known(np.subtract(baseline_loss, model_loss))
+    gain = _known(np.asarray(baseline_loss, np.float64) - np.asarray(model_loss))
     units = len(gain)
     if units <= overlap or not _varies(gain):
         return ForecastTest(np.nan, np.nan)
@@ -60,10 +60,11 @@ def clark_west(
     this test and still forecast worse. A panel's rows come date by date, `rows_by_date` of each, and count once a date.
     """
     # (y - b)^2 - (y - m)^2 + (b - m)^2, multiplied out.
-    gain = 2 * np.subtract(target, baseline) * np.subtract(model, baseline)
+    nested = np.asarray(baseline)
+    gain = 2 * (np.asarray(target) - nested) * (np.asarray(model) - nested)
     if rows_by_date is not None:
         dates = (_known(rows) for rows in np.split(gain, np.cumsum(rows_by_date)[:-1]))
-        gain = [rows.mean() for rows in dates if len(rows)]
+        gain = np.array([rows.mean() for rows in dates if len(rows)])
     gain = _known(gain)
     if not _varies(gain):
         return ForecastTest(np.nan, np.nan)

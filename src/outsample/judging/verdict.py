@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.errors import unknown_name
 from outsample.judging.bootstrap import Bootstrap
 from outsample.judging.comparisons import model_confidence_set, overfitting_probability, superior_predictive_ability
 from outsample.judging.contrasts import Contrast, Pooled, contrast, plan_bootstrap, pool
@@ -36,6 +37,8 @@ def judge(
     """
     if not evidence.baselines:
         raise ValueError("Evidence needs at least one baseline.")
+    for name in set(evidence.baselines) - evidence.values.keys():
+        raise unknown_name("baseline", name, evidence.values)
     history = history or History()
     earlier = score_history(history, evidence.metric, prior_trials)
     entries, run_statistics = _examine(evidence, earlier, whole_run=True)

@@ -2,17 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from outsample.display import Printable, show
+from outsample.display import Printable, TerminalTable, show
 from outsample.errors import InputError
 from outsample.judging.ledger.file import ledger_path, transaction
 from outsample.options import Options, Several
@@ -126,16 +125,12 @@ FROM outcomes JOIN trials ON trials.id = trial WHERE outcomes.run = ? ORDER BY o
 """
 
 
-def _table(title: str | None, headings: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
-    table = Table(title=title, title_justify="left", box=None, pad_edge=False, padding=(0, 1))
-    for heading in headings:
-        table.add_column(Text(heading), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
-    return table
+def _table(title: str | None, headings: Iterable[str], rows: Sequence[Sequence[object]]) -> Group:
+    table = TerminalTable([(heading, "") for heading in headings], rows)
+    return Group(*([Text(title, "bold")] if title else []), table)
 
 
-def _listing(runs: Iterable[Run]) -> Table:
+def _listing(runs: Iterable[Run]) -> Group:
     rows = [
         (
             run.number,
@@ -148,7 +143,7 @@ def _listing(runs: Iterable[Run]) -> Table:
         )
         for run in runs
     ]
-    return _table(None, ["run", "when (UTC)", "study", "scored", "new\ntrials", "earlier\ntrials", "verdicts"], rows)
+    return _table(None, ["run", "when (UTC)", "study", "scored", "new trials", "earlier trials", "verdicts"], rows)
 
 
 def _verdicts(run: Run) -> str:
@@ -163,7 +158,7 @@ def _verdicts(run: Run) -> str:
     )
 
 
-def _results(runs: Iterable[Run]) -> Table:
+def _results(runs: Iterable[Run]) -> Group:
     rows = [
         (
             run.number,
@@ -182,7 +177,7 @@ def _results(runs: Iterable[Run]) -> Table:
     return _table("\nResults", headings, sorted(rows, key=lambda row: (row[2], row[1])))
 
 
-def _differences(runs: tuple[Run, ...]) -> list[Table]:
+def _differences(runs: tuple[Run, ...]) -> list[Group]:
     """The settings in which the runs differ; for a single run, all of them."""
     settings = [{each.entry: _flatten(each.description) for each in run.outcomes} for run in runs]
     rows = []

@@ -1,6 +1,7 @@
 import sys
 import tomllib
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -106,6 +107,7 @@ def test_the_classical_tests_are_reported(market, quick):
     net = result.evidence.filter(entry="ridge")["net"]
     found = result.summary["judgement"]["verdict"]["diebold_mariano"]["ridge"]["cash"]
     assert found == pytest.approx(vars(outsample.diebold_mariano(-net, 0 * net)))
+    assert "Clark-West" in result.report
 
 
 def test_a_signal_analysis_leaves_a_sealed_period_shut(market, quick, long_frame):
@@ -116,3 +118,12 @@ def test_a_signal_analysis_leaves_a_sealed_period_shut(market, quick, long_frame
     assert "is sealed" in str(analysis)
     quick(market, open_seal=True)
     assert outsample.analyse_signal(market, signal, horizons=[1]).by_date.drop_nulls("ic").height == 238
+
+
+def test_every_signal_is_analysed(market, quick, long_frame):
+    noise = np.random.default_rng(0).normal(size=(6, *market.shape))
+    result = quick(market, models=(), signal=long_frame(market, **{f"s{at}": grid for at, grid in enumerate(noise)}))
+    for name in result.verdicts:
+        entry = result.summary["entries"][name]
+        assert entry["signal_analysis"][0]["ic"] == pytest.approx(entry["metrics"]["rank_ic"])
+    assert "The other signals" in result.report

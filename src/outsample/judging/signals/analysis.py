@@ -177,9 +177,11 @@ def analyse_scores(
 def _summary(horizon: int, series: dict[str, Floats], overlap: int, periods_per_year: float) -> pl.DataFrame:
     ic, ic_t = pl.Series(series["ic"]).drop_nans(), _t(series["ic"], overlap)[0]
     fit = alpha_against(series["weighted"], {"universe": series["universe"]}, periods_per_year / horizon, overlap)
+    mean, deviation = np.array([ic.mean(), ic.std()], float)
     figures = {
-        "ic": ic.mean(),
-        "ic_std": ic.std(),
+        "ic": mean,
+        "ic_std": deviation,
+        "ic_ratio": mean / deviation if deviation else None,
         "ic_t": ic_t,
         "ic_p_value": 2 * ndtr(-abs(ic_t)),
         "ic_positive": (ic > 0).mean(),
@@ -193,8 +195,7 @@ def _summary(horizon: int, series: dict[str, Floats], overlap: int, periods_per_
         "beta": fit and fit.loadings["universe"],
         **{column: _mean(series[column]) for column in ("top_turnover", "bottom_turnover", "autocorrelation")},
     }
-    frame = _frame(horizon, dates=[len(ic)], **{key: np.array([value], float) for key, value in figures.items()})
-    return frame.insert_column(4, (pl.col("ic") / pl.col("ic_std")).fill_nan(None).alias("ic_ratio"))
+    return _frame(horizon, dates=[len(ic)], **{key: np.array([value], float) for key, value in figures.items()})
 
 
 def _score_weights(scores: Grid) -> Grid:
@@ -225,4 +226,5 @@ def _t(values: Floats, overlap: int) -> Floats:
 
 
 def _frame(horizon: int, **columns: Any) -> pl.DataFrame:
-    return pl.DataFrame(columns).select(pl.lit(horizon, pl.Int64).alias("horizon"), pl.all()).fill_nan(None)
+    rows = len(next(iter(columns.values())))
+    return pl.DataFrame({"horizon": np.full(rows, horizon, np.int64), **columns}, nan_to_null=True)

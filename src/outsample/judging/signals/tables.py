@@ -1,16 +1,14 @@
 """The tables that describe a signal, and how they print."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import polars as pl
-from rich import box
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from outsample.data.findings import Finding
-from outsample.display import Printable, show
+from outsample.display import Printable, TerminalTable, show
 from outsample.problem.timing import Timing
 
 _SUMMARY_ROWS = {
@@ -70,11 +68,12 @@ class SignalAnalysis(Printable):
             *(["on simulated prices"] if self.simulated else []),
             *(["a timing that cannot be traded"] if self.entry == "same_close" else []),
         ]
-        summary = self._table("Periods held")
-        for column, (label, spec) in _SUMMARY_ROWS.items():
-            summary.add_row(label, *(show(value, spec) for value in self.summary[column]))
+        summary = [
+            [label, *(show(value, spec) for value in self.summary[column])]
+            for column, (label, spec) in _SUMMARY_ROWS.items()
+        ]
         tables = [
-            summary,
+            self._table("Periods held", summary, "s"),
             self._by_horizon("Excess return by quantile", self.quantiles, "quantile", "excess_return", "+.3%"),
             self._by_horizon("Rank IC by year", self.by_year, "year", "ic", "+.4f"),
         ]
@@ -82,22 +81,19 @@ class SignalAnalysis(Printable):
             tables.append(self._by_horizon("Rank IC by sector", self.by_sector, "sector", "ic", "+.4f"))
         return Group(
             Text(f"{self.name}, entered at the {self.entry.replace('_', ' ')} ({'; '.join(remarks)})", style="bold"),
-            *tables,
+            *(part for table in tables for part in (Text(), table)),
+            Text(),
             *(Text(finding.message) for finding in self.findings),
             Text("This describes the signal. For a verdict after costs, run `outsample rank --signal`.", style="dim"),
         )
 
-    def _table(self, title: str) -> Table:
-        table = Table(box=box.SIMPLE_HEAD)
-        table.add_column(title, min_width=28)
-        for horizon in self.summary["horizon"]:
-            table.add_column(str(horizon), justify="right", min_width=8)
-        return table
+    def _table(self, title: str, rows: list[list[Any]], spec: str) -> TerminalTable:
+        return TerminalTable([(title, ""), *((str(horizon), spec) for horizon in self.summary["horizon"])], rows)
 
-    def _by_horizon(self, title: str, frame: pl.DataFrame, key: str, column: str, spec: str) -> Table:
-        table = self._table(title)
+    def _by_horizon(self, title: str, frame: pl.DataFrame, key: str, column: str, spec: str) -> TerminalTable:
         values = {(label, horizon): value for label, horizon, value in frame.select(key, "horizon", column).rows()}
-        for label in frame[key].unique(maintain_order=True):
-            cells = (show(values.get((label, horizon)), spec) for horizon in self.summary["horizon"])
-            table.add_row(Text(str(label)), *cells)
-        return table
+        rows = [
+            [label, *(values.get((label, horizon)) for horizon in self.summary["horizon"])]
+            for label in frame[key].unique(maintain_order=True)
+        ]
+        return self._table(title, rows, spec)

@@ -13,7 +13,8 @@ from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import BASELINES, Study
 
-MOST_SIGNALS_ANALYSED = 3
+MOST_SIGNALS_ANALYSED = 20
+"""Analysing a signal takes longer than judging it."""
 
 
 @dataclass(frozen=True)

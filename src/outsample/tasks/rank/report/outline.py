@@ -18,6 +18,7 @@ _OUTLINE = (
     learning.seeds,
     learning.learned,
     certainty.certainty,
+    fit.classical,
     lambda run: audit.leaks(run.audit),
     grounds.data,
     grounds.assumptions,
