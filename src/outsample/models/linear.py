@@ -15,9 +15,9 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import enet_path
 
 from outsample.errors import InputError
+from outsample.models.active_set import sparse_path
 from outsample.models.inputs import (
     Classifier,
     Estimator,
@@ -88,10 +88,12 @@ def _least_log_loss(design: NDArray[Any], outcomes: NDArray[np.bool_], weights: 
     shape = design.shape[1], outcomes.shape[1]
     rates = np.clip(weights @ outcomes, 1e-9, 1 - 1e-9)
     penalties = np.append(np.full(shape[0] - 1, penalty), 0)[:, None]
-    gram = np.zeros((shape[0], shape[0]))
+    gram, observed = np.zeros((shape[0], shape[0])), np.zeros(shape)
     for rows in row_blocks(design):
-        block = design[rows] * np.sqrt(weights[rows])[:, None]
+        roots = np.sqrt(weights[rows])[:, None]
+        block = design[rows] * roots
         gram += block.T @ block
+        observed += block.T @ (roots * outcomes[rows])
     root = cholesky(np.mean(rates * (1 - rates)) * gram + np.diag(penalties[:, 0] + 1e-10))
     start = np.zeros(shape)
     start[-1] = np.log(rates / (1 - rates)) if shape[1] == 1 else np.log(rates) - np.log(rates).mean()
@@ -101,16 +103,19 @@ def _least_log_loss(design: NDArray[Any], outcomes: NDArray[np.bool_], weights: 
 
     def loss_and_gradient(whitened: Floats) -> tuple[float, Floats]:
         coefficients = solution(whitened)
-        loss, gradient = np.sum(penalties * coefficients**2) / 2, penalties * coefficients
-        for rows in row_blocks(design):
-            block = design[rows].astype(np.float64, copy=False)
+        loss = np.sum(penalties * coefficients**2) / 2 - np.sum(observed * coefficients)
+        gradient = penalties * coefficients - observed
+        # At the start every row has the same scores, so the mean row stands for them all.
+        table, row_weights = (design, weights) if whitened.any() else (gram[-1:], np.ones(1))
+        for rows in row_blocks(table):
+            block = table[rows].astype(np.float64, copy=False)
             scores = block @ coefficients
             # Of two classes, the first has a score of zero.
             highest = np.maximum(scores, 0) if shape[1] == 1 else scores.max(axis=1, keepdims=True)
             odds = np.exp(scores - highest)
             total = odds + np.exp(-highest) if shape[1] == 1 else odds.sum(axis=1, keepdims=True)
-            loss += weights[rows] @ (np.log(total) + highest)[:, 0] - np.sum(weights[rows] @ (scores * outcomes[rows]))
-            gradient += block.T @ (weights[rows, None] * (odds / total - outcomes[rows]))
+            loss += row_weights[rows] @ (np.log(total) + highest)[:, 0]
+            gradient += block.T @ (row_weights[rows, None] * odds / total)
         return loss, solve_triangular(root, gradient, trans="T").ravel()
 
     options = {"gtol": 1e-8, "ftol": 1e-14, "maxiter": 2000, "maxcor": 20}
@@ -238,9 +243,6 @@ def _path(moments: Floats, penalties: Floats, l1_ratio: float) -> tuple[Floats, 
     if not l1_ratio or not penalties.any() or not along.any():
         slopes = axes @ (along[:, None] / (spreads[:, None] + penalties))
     else:
-        # A few made-up rows with the same Gram matrix stand in for all the real ones.
-        n_rows = len(spreads)
-        rows, targets = (axes * np.sqrt(n_rows * spreads)).T, along * np.sqrt(n_rows / spreads)
-        slopes = enet_path(rows, targets, l1_ratio=l1_ratio, alphas=penalties, tol=1e-8, max_iter=100_000)[1]
+        slopes = sparse_path((axes * spreads) @ axes.T, axes @ along, penalties, l1_ratio)
     slopes[np.diag(moments)[:-2] == 0] = 0
     return slopes, means[-1] - means[:-1] @ slopes
