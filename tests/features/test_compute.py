@@ -178,3 +178,9 @@ def test_features_straight_from_files(tmp_path):
     members.write_text("ticker,start_date,end_date\nA,2024-01-02,2025-01-01\nB,2024-01-02,2025-01-01\n")
     frame = compute_features(prices, "place = cs_rank(returns)", members=members)
     assert frame.select("ticker", "place").rows() == [("A", None), ("B", None), ("A", 1), ("B", 0.5)]
+
+
+def test_outside_data_joins_after_its_lag(market):
+    rates = pl.DataFrame({"date": market.dates[[3, 4, 5]], "repo": [1.0, 2.0, 4.0]})
+    frame = compute_features(market, "twice = 2 * repo", characteristics=rates, publication_lag_days=0)
+    assert frame.group_by("date").first().sort("date")["twice"][3:8].to_list() == [None, 2, 4, 8, 8]

@@ -5,8 +5,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 import polars as pl
 
+from outsample.data.characteristics import CharacteristicOptions, join_characteristics
 from outsample.data.panel import Mask, Panel
 from outsample.data.prices import read_prices
+from outsample.data.settings import ReadOptions
 from outsample.errors import unknown_name
 from outsample.features.blocks import Blocks, Matrix
 from outsample.features.expressions import Expressions
@@ -35,7 +37,7 @@ def feature_matrix(
 
 
 def compute_features(
-    prices: Any, features: Listed, *, scale: Scale = "none", jobs: int | None = None, **reading: Any
+    prices: Any, features: Listed, *, scale: Scale = "none", jobs: int | None = None, **options: Any
 ) -> pl.DataFrame:
     """A frame of `date`, `ticker` and a column for each feature, with a row for each member that has a bar.
 
@@ -45,9 +47,13 @@ def compute_features(
             functions of the panel and their import paths; one, a list, or a mapping from names.
         scale: `zscore` or `rank` puts each feature on one scale among each date's members.
         jobs: Threads to use; all cores by default.
-        reading: Options of `read_prices`, such as `members`.
+        options: Those of `read_prices`, such as `members`, and of outside data, such as `characteristics`.
     """
-    panel = prices if isinstance(prices, Panel) and not reading else read_prices(prices, **reading)
+    joining = {name: value for name, value in options.items() if name in CharacteristicOptions.model_fields}
+    reading = {
+        name: value for name, value in options.items() if name in ReadOptions.model_fields or name not in joining
+    }
+    panel = join_characteristics(read_prices(prices, **reading), CharacteristicOptions.parse(**joining))
     resolved = resolve(features, panel)
     rows = panel.member & panel.has_bar
     columns = _blocks(panel, resolved, rows, scale, jobs).by_column()
