@@ -2,7 +2,7 @@
 
 import re
 from datetime import date, datetime
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
@@ -56,7 +56,7 @@ class Options(BaseModel):
             if name not in cls.model_fields:
                 raise unknown_name("option", name, sorted(cls.model_fields))
         try:
-            return cls(**values)
+            return cls(**{name: cls._respelled(name, value) for name, value in values.items()})
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ")
@@ -67,6 +67,19 @@ class Options(BaseModel):
             raise InputError(
                 f"Option {flag(name)}: {cause.rstrip('.')}{given}. {cls.model_fields[name].description or ''}"
             ) from None
+
+    @classmethod
+    def _respelled(cls, name: str, value: Any) -> Any:
+        """`Next-Open` is `next_open`."""
+        word = re.sub("[- ]", "_", value.strip().lower()) if isinstance(value, str) else None
+        return word if word in choices(cls.model_fields[name].annotation) else value
+
+
+def choices(annotation: Any) -> list[str]:
+    """The words that an option of this type can take."""
+    if get_origin(annotation) is Literal:
+        return [str(each) for each in get_args(annotation)]
+    return [word for each in get_args(annotation) for word in choices(each)]
 
 
 def flag(name: str) -> str:

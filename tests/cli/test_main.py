@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import polars as pl
 import pytest
@@ -108,3 +109,20 @@ def test_a_folder_that_holds_a_run_is_left_as_it_is(tmp_path, capsys):
     assert main(["rank", "prices.csv", *QUICK, "--top", "2", "--out", "run"]) == 2
     assert "already holds another run" in capsys.readouterr().err
     assert {path: path.read_bytes() for path in (tmp_path / "run").iterdir()} == before
+
+
+def test_options_may_be_spelled_as_in_python_or_with_hyphens():
+    assert main(["rank", "prices.csv", *QUICK, "--entry", "next_open", "--cost-bps", "2", "--out", "a"]) == 0
+    loose = ["--entry", "Next-Open", "--cost_bps=2", "--jobs", "-1", "--models", "momentum"]
+    assert main(["rank", "prices.csv", *QUICK, *loose, "--out", "b"]) == 0
+    assert pl.read_parquet("a/evidence.parquet").equals(pl.read_parquet("b/evidence.parquet"))
+
+
+def test_options_after_a_study_change_only_what_they_name(tmp_path):
+    first = ["--models", "tree,forest", "--params", "tree.max_depth=2,forest.n_estimators=2", "--long-only"]
+    assert main(["rank", "prices.csv", *QUICK, *first, "--seeds", "1", "--out", "a"]) == 0
+    changes = ["--models", "tree", "--params", "tree.min_samples_leaf=9", "--no-long-only"]
+    assert main(["run", "a", *changes, "--out", "b"]) == 0
+    study = tomllib.loads((tmp_path / "b" / "study.toml").read_text())
+    assert study["params"] == {"tree": {"max_depth": 2, "min_samples_leaf": 9}}
+    assert not study["long_only"]

@@ -35,8 +35,8 @@ def test_the_public_module_is_named_and_defaults_are_left_out():
 
 
 def test_what_cannot_be_written_is_refused_rather_than_dropped():
-    with pytest.raises(InputError, match=r"RandomState.*from Python"):
-        through_toml(ExtraTreesClassifier(random_state=np.random.RandomState(0)))
+    with pytest.raises(InputError, match=r"Generator.*from Python"):
+        through_toml(ExtraTreesClassifier(random_state=np.random.default_rng(0)))
 
 
 def test_only_estimator_classes_are_called():

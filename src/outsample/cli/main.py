@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        if command in ("-h", "--help"):
+        if command in ("-h", "--help", "help"):
             print(_overview())
         elif command == "--version":
             from importlib.metadata import version

@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
-from typing import Any, Literal, NoReturn, get_args, get_origin
+from difflib import get_close_matches
+from typing import Any, NoReturn, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from outsample.errors import InputError, unknown_name
-from outsample.options import Options, flag
+from outsample.errors import InputError
+from outsample.options import Options, choices, flag
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,9 +29,11 @@ def parse(command: str, purpose: str, options: type[Options], arguments: Sequenc
             for name in own:
                 _add(group, name, fields[name], positional=name in options.positional)
             placed.update(own)
-    typed, unknown = parser.parse_known_intermixed_args(arguments)
+    typed, unknown = parser.parse_known_intermixed_args([_hyphenated(each) for each in arguments])
     if unknown and unknown[0].startswith("-"):
-        raise unknown_name("option", unknown[0].partition("=")[0], map(flag, fields.keys() - options.positional))
+        name = unknown[0].partition("=")[0]
+        nearest = get_close_matches(name, [flag(each) for each in fields if each not in options.positional], n=1)
+        parser.error(f"unknown option {name!r}" + "".join(f"; the nearest is {each}" for each in nearest))
     if unknown:
         parser.error(f"unexpected argument {unknown[0]!r}")
     return {name: _joined(value, fields[name]) for name, value in vars(typed).items() if value != []}
@@ -47,15 +50,17 @@ def _add(group: Any, name: str, field: FieldInfo, *, positional: bool) -> None:
         count = ("+" if many else None) if field.is_required() else ("*" if many else "?")
         group.add_argument(name, nargs=count, metavar=name.upper(), help=text)
     elif field.annotation is bool:
-        group.add_argument(flag(name), action=argparse.BooleanOptionalAction if default else "store_true", help=text)
+        # With no default, a study file decides, and either way may be typed over it.
+        action = "store_true" if default is False else argparse.BooleanOptionalAction
+        group.add_argument(flag(name), action=action, help=text)
     else:
-        group.add_argument(flag(name), action="append", metavar=_choices(field.annotation) or "X", help=text)
+        group.add_argument(flag(name), action="append", metavar="|".join(choices(field.annotation)) or "X", help=text)
 
 
-def _choices(annotation: Any) -> str:
-    if get_origin(annotation) is Literal:
-        return "|".join(map(str, get_args(annotation)))
-    return "|".join(filter(None, map(_choices, get_args(annotation))))
+def _hyphenated(argument: str) -> str:
+    """`--cost_bps` is `--cost-bps`, as Python and study files spell it."""
+    name, equals, value = argument.partition("=")
+    return name.replace("_", "-") + equals + value if name.startswith("--") else argument
 
 
 def _holds_several(annotation: Any) -> bool:

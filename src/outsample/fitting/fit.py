@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
 from outsample.fitting.views import FoldViews, ProblemRef
+from outsample.models.inputs import Estimator
 from outsample.problem.problem import RowIndex
 from outsample.problem.splits import Fold
 
@@ -37,8 +38,7 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
     try:
         train_on(estimator, train, views, entry.label)
         outputs = outputs_of(estimator, test)
-        if len(outputs) != len(fold.test):
-            raise InputError(f"Model {entry.name!r} gave {len(outputs):,} predictions for {len(fold.test):,} rows.")
+        _check_shape(outputs, estimator, entry, views)
         in_sample = None if also is None else outputs_of(estimator, train[also])
     except InputError:
         raise
@@ -52,9 +52,19 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
     return Fit(
         outputs,
         importances=np.asarray(importances, float) if np.shape(importances) == (len(names),) else None,
-        details=estimator.explain(names) if hasattr(estimator, "explain") else {},
+        details=estimator.explain(names) if isinstance(estimator, Estimator) and hasattr(estimator, "explain") else {},
         in_sample=in_sample,
     )
+
+
+def _check_shape(outputs: NDArray[np.float32], estimator: Any, entry: Entry, views: FoldViews) -> None:
+    one_number = entry.label and views.problem.labels[entry.label].ndim == 1
+    many_classes = len(getattr(estimator, "classes_", ())) > 2
+    if len(outputs) != len(views.fold.test) or (one_number and not many_classes and outputs.ndim > 1):
+        raise InputError(
+            f"Model {entry.name!r} gave predictions of shape {outputs.shape} for {len(views.fold.test):,} rows. "
+            "It must give one for each row."
+        )
 
 
 def train_on(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> None:
@@ -74,7 +84,7 @@ def train_on(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -
         extras["validation"] = np.flatnonzero(problem.known_before(rows, fold.validation)), np.flatnonzero(held_out)
     if "dates" in wanted and problem.known_at is not None:
         extras["dates"] = problem.known_at[rows]
-    estimator.fit(inputs, labels, **extras)
+    estimator.fit(inputs, labels.astype(int) if is_classifier(estimator) else labels, **extras)
 
 
 def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
@@ -98,6 +108,4 @@ def outputs_of(estimator: Any, inputs: Any) -> NDArray[np.float32]:
 
 def _describe(views: FoldViews) -> str:
     known_at, first = views.problem.known_at, views.fold.test[0]
-    return (
-        f"the fold that opens {'at row' if known_at is None else 'on'} {first if known_at is None else known_at[first]}"
-    )
+    return f"the fold that opens at row {first}" if known_at is None else f"the fold that opens on {known_at[first]}"

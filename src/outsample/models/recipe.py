@@ -24,10 +24,25 @@ def class_path(estimator: Any) -> str:
     return f"{public if found else kind.__module__}:{kind.__qualname__}"
 
 
+def settings_of(estimator: Any) -> dict[str, Any]:
+    """The arguments that it was built with."""
+    try:
+        if hasattr(estimator, "get_params"):
+            return dict(estimator.get_params(deep=False))
+        declared = inspect.signature(type(estimator)).parameters.values()
+        # `*args` and `**kwargs` keep their stars, and so are reported as not kept.
+        return {each.name: getattr(estimator, str(each).split(":")[0].split("=")[0]) for each in declared}
+    except AttributeError as error:
+        raise InputError(
+            f"{type(estimator).__name__} cannot be copied for each fold: {error}. Its constructor must name each "
+            "argument and keep it under the same name, as `self.depth = depth`."
+        ) from None
+
+
 def parameters_of(estimator: Any) -> dict[str, Any]:
     """The parameters that differ from the constructor's defaults, as plain values."""
     declared = inspect.signature(type(estimator)).parameters
-    plain = {name: to_plain(value) for name, value in estimator.get_params(deep=False).items()}
+    plain = {name: to_plain(value) for name, value in settings_of(estimator).items()}
     return {
         name: value
         for name, value in plain.items()
@@ -37,8 +52,8 @@ def parameters_of(estimator: Any) -> dict[str, Any]:
 
 def build(kind: Any, parameters: Mapping[str, Any]) -> Any:
     """Make an estimator from its class and plain parameters."""
-    if not (inspect.isclass(kind) and hasattr(kind, "fit") and hasattr(kind, "get_params")):
-        raise InputError(f"{kind!r} is not an estimator class. Derive it from sklearn.base.BaseEstimator, with `fit`.")
+    if not (inspect.isclass(kind) and hasattr(kind, "fit")):
+        raise InputError(f"{kind!r} is not an estimator class. Name a class with `fit` and `predict`.")
     declared = inspect.signature(kind).parameters
     if all(each.kind is not each.VAR_KEYWORD for each in declared.values()):
         for name in parameters:
@@ -53,7 +68,8 @@ def build(kind: Any, parameters: Mapping[str, Any]) -> Any:
 def to_plain(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
-    if value is None:
+    # A run replaces every generator with its own seed.
+    if value is None or isinstance(value, np.random.RandomState):
         return _NONE
     if isinstance(value, str | int | float):
         return value if value == value else {"float": "nan"}

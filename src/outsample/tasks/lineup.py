@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import get_tags
 
 from outsample.errors import InputError, unknown_name
 from outsample.features.imports import import_object
 from outsample.fitting.entry import Entry
+from outsample.models.adapted import Adapted
 from outsample.models.baselines import Average
 from outsample.models.catalog import ENSEMBLES, MODELS
-from outsample.models.recipe import build, class_path, parameters_of
+from outsample.models.recipe import build, class_path, from_plain, parameters_of, settings_of, to_plain
 
 Params = Mapping[str, Mapping[str, Any]]
 _REHEARSAL_ROWS = 50
@@ -73,9 +74,16 @@ def line_up(
             raise InputError(f"The ensemble needs a model called {part!r}, but a signal has that name. Rename it.")
         if part not in contenders:
             contenders[part] = contender(part, part)
-    for name in params.keys() - contenders.keys():
+    for name in sorted(params.keys() - contenders.keys()):
         raise unknown_name("model in --params:", name, contenders)
     return list(contenders.values())
+
+
+def names_of(models: Sequence[Any]) -> dict[str, Any]:
+    """Each entry that `models` would bring into a run, with its kind or object."""
+    named = dict(_named(models))
+    parts = [part for model in named.values() if isinstance(model, str) for part in ENSEMBLES.get(model, ())]
+    return {part: part for part in parts} | named
 
 
 def _named(models: Sequence[Any]) -> Iterator[tuple[str, Any]]:
@@ -96,7 +104,7 @@ def _default_name(kind: str) -> str:
 
 def _contender(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
     if not isinstance(model, str) or ":" in model:
-        return _outsider(name, import_object(model) if isinstance(model, str) else model, params, labels)
+        return _outsider(name, _imported(model) if isinstance(model, str) else model, params, labels)
     if model in ENSEMBLES:
         entry = Entry(name, build(Average, params), label=labels.classes or labels.numbers, depends_on=ENSEMBLES[model])
         return Contender(entry, model, {})
@@ -109,22 +117,38 @@ def _contender(name: str, model: Any, params: Mapping[str, Any], labels: Labels)
         with _blaming(name):
             # Parameters are checked in `fit`, and the first real one may be minutes away.
             clone(estimator).fit(np.arange(_REHEARSAL_ROWS * 1.0)[:, None], np.arange(_REHEARSAL_ROWS) % 2)
-    params = {**known.params, **params}
+    # Values come as Python objects or as a study file holds them; the file needs the second.
+    params = {key: to_plain(from_plain(value)) for key, value in {**known.params, **params}.items()}
     label = labels.classes if classifier else labels.numbers
     return Contender(Entry(name, estimator, form="binned" if known.binned else "table", label=label), model, params)
+
+
+def _imported(path: str) -> Any:
+    try:
+        return import_object(path)
+    except InputError:
+        if not path.startswith("__main__:"):
+            raise
+        raise InputError(
+            f"{_default_name(path)} was defined in a script or notebook, so it cannot be imported. Pass it again, as "
+            f"outsample.run(study, models=[{_default_name(path)}()]), or move it to a module."
+        ) from None
 
 
 def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
     if inspect.isclass(model):
         estimator = build(model, params)
     elif params:
-        estimator = build(type(model), {**model.get_params(deep=False), **params})
+        estimator = build(type(model), {**settings_of(model), **params})
     else:
         estimator = model
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__")):
-        raise InputError(f"Model {name!r} is not an estimator. Derive it from sklearn.base.BaseEstimator, with `fit`.")
+    if not hasattr(estimator, "fit"):
+        raise InputError(f"Model {name!r} is not an estimator. Give an object with `fit(X, y)` and `predict(X)`.")
     if not any(hasattr(estimator, method) for method in ("predict_proba", "decision_function", "predict")):
         raise InputError(f"Model {name!r} cannot predict. Give it `predict_proba` or `predict`.")
+    kind, params = class_path(estimator), parameters_of(estimator)
+    if not isinstance(estimator, BaseEstimator):
+        estimator = Adapted(type(estimator), settings_of(estimator))
     tags = get_tags(estimator)
     if tags.estimator_type == "classifier" and not labels.classes:
         raise InputError(f"Model {name!r} is a classifier, but the target is a number. Use a regressor.")
@@ -137,7 +161,7 @@ def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) 
         form="table" if tags.input_tags.allow_nan else "filled",
         label=labels.numbers if is_regressor(estimator) else labels.classes or labels.numbers,
     )
-    return Contender(entry, class_path(estimator), parameters_of(estimator))
+    return Contender(entry, kind, params)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, model_validator
 
 from outsample.options import Day, Options, Several, split_list
 
@@ -17,6 +17,11 @@ def _listed(value: Any) -> Any:
     if isinstance(value, Mapping):
         return [{name: each} for name, each in value.items()]
     return value if value is None or isinstance(value, str | list | tuple) else [value]
+
+
+def _all_cores(value: Any) -> Any:
+    """-1 is how scikit-learn's users ask for the default."""
+    return None if str(value) == "-1" else value
 
 
 def nested_settings(value: Any) -> Any:
@@ -46,7 +51,9 @@ class Saved(Options):
     out: Annotated[Path, AfterValidator(Path.expanduser)] | None = Field(
         None, description="The run folder to write; one that holds a run is refused. The command's default is in runs/."
     )
-    jobs: int | None = Field(None, ge=1, description="Cores to use; by default all. Results do not depend on it.")
+    jobs: Annotated[PositiveInt | None, BeforeValidator(_all_cores)] = Field(
+        None, description="Cores to use; by default all. Results do not depend on it."
+    )
     progress: bool = Field(True, description="Show progress and the time left.")
 
 

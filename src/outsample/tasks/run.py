@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import outsample
 from outsample.tasks.options import Saved
-from outsample.tasks.study_file import StudyOptions, read_study
+from outsample.tasks.study_file import StudyFile, StudyOptions, read_study
 
 if TYPE_CHECKING:
     from outsample.results.result import Result
+
+_BY_MODEL = ("params", "space", "curve")
 
 
 class RunOptions(StudyOptions, Saved):
@@ -20,4 +22,30 @@ def run(study: str | PathLike[str], **overrides: Any) -> "Result":
     """Run the task that a study file names, with its options and any `overrides`."""
     file = read_study(Path(study))
     with file.importing():
-        return getattr(outsample, file.options.task)(**{**file.values, **overrides})
+        return getattr(outsample, file.options.task)(**_overridden(file, overrides))
+
+
+def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
+    """Settings by model change one at a time, and go when their model is left out or given as an object."""
+    from outsample.models.catalog import MODELS
+    from outsample.tasks.lineup import names_of
+
+    values = {**file.values, **overrides}
+    saved, typed = (
+        file.options.parse(**values | {option: source.get(option, {}) for option in _BY_MODEL})
+        for source in (file.values, overrides)
+    )
+    named = names_of(typed.models or ())
+
+    def still_wanted(option: str, name: str) -> bool:
+        if name in named:
+            return option != "params" or isinstance(named[name], str)
+        # Any other name that the file's own list lacks is a misspelling, which the task will report.
+        return typed.models is None or not (name in MODELS or "models" in overrides)
+
+    for option in _BY_MODEL:
+        merged = {name: settings for name, settings in getattr(saved, option).items() if still_wanted(option, name)}
+        for name, settings in getattr(typed, option).items():
+            merged[name] = {**merged.get(name, {}), **settings}
+        values[option] = merged
+    return values

@@ -242,3 +242,30 @@ def test_real_reversal_lands_on_the_reference(shared):
     # The reference pools reversal's raw returns for its AUC, and we standardise them by date, so only this compares.
     assert metrics(result, "linear")["auc"] == pytest.approx(0.504, abs=0.001)
     assert result.verdicts["linear"] != "beats"
+
+
+def test_parameters_of_any_python_type_are_saved_and_run_again(market, quick, tmp_path):
+    params = {"tree": {"max_depth": None, "min_samples_leaf": np.int64(50), "class_weight": {0: 1, 1: 2}}}
+    first = quick(market, models="tree", params=params, curve="tree.max_depth=[2,null]", out=tmp_path / "first")
+    assert_frame_equal(outsample.run(tmp_path / "first", out=tmp_path / "again").predictions, first.predictions)
+    saved, again = (tomllib.loads((tmp_path / run / "study.toml").read_text()) for run in ("first", "again"))
+    assert saved["params"] == again["params"]
+
+
+def test_a_model_can_be_struck_from_a_saved_study_but_a_misspelling_is_refused(market, quick, tmp_path):
+    quick(market, models="linear,tree", out=tmp_path)
+    study = tmp_path / "study.toml"
+    study.write_text(study.read_text().replace('    "tree",\n', ""))
+    assert list(outsample.run(study).verdicts) == ["linear"]
+    study.write_text(study.read_text().replace("params.tree", "params.lineer"))
+    with pytest.raises(InputError, match="Did you mean 'linear'"):
+        outsample.run(study)
+
+
+@pytest.mark.filterwarnings("error")
+def test_two_names_can_be_ranked(quick):
+    close = 50 * np.cumprod(1 + np.random.default_rng(0).normal(0, 0.01, 300).reshape(150, 2), axis=0)
+    dates = np.datetime64("2020-01-01") + np.arange(150)
+    result = quick(pl.DataFrame({"date": dates.repeat(2), "ticker": ["A", "B"] * 150, "close": close.ravel()}), top=1)
+    assert metrics(result, "linear")["turnover"] > 0
+    assert "never prefers" not in result.report

@@ -57,7 +57,7 @@ class Study:
             raise InputError(f"A signal is called {name!r}, as a baseline is. Rename its column.")
         by_median = options.target == "median"
         contenders = line_up(
-            options.models or (),
+            [model for model in options.models or () if model not in BASELINES],
             options.params,
             Labels("median", "excess") if by_median else Labels(None, options.target),
             sizes=PRESET_SIZES.get(options.preset or "", {}),
@@ -65,7 +65,9 @@ class Study:
         )
         options, contenders = with_selection(options, contenders, options.params)
         if not contenders and not signals:
-            raise InputError("There is nothing to judge. Name some --models, or give a --signal.")
+            raise InputError(
+                "There is nothing to judge but the baselines, which always run. Name some --models, or give a --signal."
+            )
         features = resolve(options.features or (), panel) if contenders else ()
         study = cls(options, panel, features, tuple(contenders), signals, given, ledger)
         last = ledger.last_date(panel.dates)
