@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from outsample.data.panel import Dates
+from outsample.display import show
 from outsample.errors import InputError
 from outsample.problem.problem import Problem, RowIndex
 
@@ -44,7 +45,7 @@ class Schedule:
         if first < self.train:
             raise InputError(
                 f"Too little history before --start {self.start}: {first:,} dates can be used, and training takes "
-                f"{self.train:,}. Start on {dates[self.train]} or later, or use a smaller --train."
+                f"{self.train:,}. Start on {show(dates[self.train])} or later, or use a smaller --train."
             )
         return range(first, len(dates), self.trade)
 

@@ -2,13 +2,22 @@
 
 from typing import NamedTuple
 
+from outsample.data.panel import Panel
+
 PER_PERIOD = "+.3%"
 SHARE = ".1%"
 RATIO = "+.2f"
 COUNT = ",.0f"
 P_VALUE = ".3f"
 
-PERIOD_NAMES = {"intraday": "bar", "daily": "day", "weekly": "week", "monthly": "month"}
+_PERIOD_NAMES = {"intraday": "bar", "daily": "day", "weekly": "week", "monthly": "month"}
+
+
+def period_name(panel: Panel) -> str:
+    """The word for the time between two dates. Bars slower than monthly share the monthly defaults, not the name."""
+    if panel.frequency == "monthly" and panel.periods_per_year < 9:
+        return {4: "quarter", 1: "year"}.get(round(panel.periods_per_year), "period")
+    return _PERIOD_NAMES[panel.frequency]
 
 
 class Heading(NamedTuple):

@@ -15,7 +15,7 @@ from outsample.problem.ranking import Ordering, rank_ic
 from outsample.problem.splits import Fold, dated_fold
 from outsample.problem.timing import incomplete_dates
 from outsample.results.folder import plain
-from outsample.results.formats import PERIOD_NAMES
+from outsample.results.formats import period_name
 from outsample.results.result import summary_head
 from outsample.tasks.learns import LearnsOptions
 from outsample.tasks.learns_result import Learned
@@ -128,7 +128,7 @@ def _summary(
     answers: Mapping[str, Learning],
     baselines: Mapping[str, float],
 ) -> dict[str, Any]:
-    period, options = PERIOD_NAMES[study.panel.frequency], study.options
+    period, options = period_name(study.panel), study.options
     entries = {
         name: {"role": "model", "learns": each.answer, "metrics": {"rank_ic": each.scores[-1]}}
         | {key: value for key, value in vars(each).items() if key != "answer"}

@@ -17,7 +17,7 @@ def metrics_of(study: Study, scored: Scored, outcome: Outcome) -> Metrics:
     """Means are per period; volatility and Sharpe ratios are annualised."""
     root_year = np.sqrt(study.panel.periods_per_year)
 
-    def over_seeds(name: str, statistic: Callable[[Series], float] = np.nanmean) -> float:
+    def over_seeds(name: str, statistic: Callable[[Series], float] = _known_mean) -> float:
         return float(np.mean([statistic(each) for each in outcome.series[name]]))
 
     def sharpe(returns: Series) -> float:
@@ -49,6 +49,11 @@ def metrics_of(study: Study, scored: Scored, outcome: Outcome) -> Metrics:
         "long_mean": over_seeds("long"),
         "short_mean": over_seeds("short"),
     }
+
+
+def _known_mean(values: Series) -> float:
+    """With only two names, no date has a rank IC."""
+    return np.nan if np.isnan(values).all() else float(np.nanmean(values))
 
 
 def drawdown(returns: Series) -> Series:

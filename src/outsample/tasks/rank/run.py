@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from outsample.fitting.runner import Fitted
 from outsample.judging.audit.checks import Audit
 from outsample.judging.judgement import Judgement
 from outsample.results.charts import Styles, styles
-from outsample.results.formats import PERIOD_NAMES
+from outsample.results.formats import period_name
 from outsample.tasks.rank.insight import Insight
 from outsample.tasks.rank.metrics import Metrics
 from outsample.tasks.rank.pose import Layout
@@ -33,7 +35,7 @@ class Run:
 
     @property
     def period(self) -> str:
-        return PERIOD_NAMES[self.study.panel.frequency]
+        return period_name(self.study.panel)
 
     @property
     def by_promise(self) -> list[str]:
@@ -43,6 +45,11 @@ class Run:
     def lead(self) -> str:
         """The model that the report describes where it has room for one."""
         return self.by_promise[0]
+
+    def has_view(self, name: str) -> bool:
+        """Whether an entry ever tells one name from another."""
+        own, cash = (self.scored.outcomes[each].series["gross"] for each in (name, "cash"))
+        return bool((own != cash).any() or np.nan_to_num(self.scored.outcomes[name].series["rank_ic"]).any())
 
     @property
     def charted(self) -> list[str]:

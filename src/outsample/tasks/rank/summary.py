@@ -39,8 +39,7 @@ def summarise(run: Run) -> dict[str, Any]:
                 "verdicts": ["verdict", "skill"],
                 "metrics": [name for name in _SHOWN if any(each[name] is not None for each in run.metrics.values())],
                 "units": f"Verdict is on {words.DECIDED_ON[options.metric]}, skill on rank IC. Returns and turnover "
-                "are per "
-                f"{run.period}; Sharpe ratios use the data's {run.study.panel.periods_per_year:.0f} "
+                f"are per {run.period}; Sharpe ratios use the data's {run.study.panel.periods_per_year:.0f} "
                 f"{run.period}s a year.",
             },
             "scored": {

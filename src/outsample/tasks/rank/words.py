@@ -1,12 +1,13 @@
 """The verdict in plain words. Every sentence follows from the figures."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from outsample.display import show
+from outsample.judging.audit import members
 from outsample.judging.judgement import Judgement
-from outsample.judging.statistics import newey_west_t
 from outsample.results.formats import PER_PERIOD, RATIO
 from outsample.tasks.rank.run import Run
 from outsample.tasks.rank.study import Study
@@ -19,7 +20,6 @@ DECIDED_ON = {
 }
 EDGE_FORMATS = {"net_mean": PER_PERIOD, "net_sharpe": RATIO, "gross_mean": PER_PERIOD, "rank_ic": "+.4f"}
 TIMINGS = {"same_close": "the same close", "next_open": "the next open", "next_close": "the next close"}
-_CLEAR_T = 2
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
@@ -62,10 +62,9 @@ def scope(run: Run) -> str:
     """What was scored."""
     dates, panel = run.scored.dates, run.study.panel
     names = run.layout.predicted[run.scored.positions].sum(axis=1)
+    source = panel.source.name[:1].upper() + panel.source.name[1:] if panel.source.simulated else panel.source.name
     return (
-        f"{panel.source.name[:1].upper()}{panel.source.name[1:]}" if panel.source.simulated else panel.source.name
-    ) + (
-        f": {len(dates):,} {run.period}s out of sample, {dates[0]} to {dates[-1]}, ranking about "
+        f"{source}: {len(dates):,} {run.period}s out of sample, {show(dates[0])} to {show(dates[-1])}, ranking about "
         f"{np.median(names[names > 0]):,.0f} names. {book(run.study)}"
     )
 
@@ -86,7 +85,10 @@ def book(study: Study) -> str:
 def cautions(run: Run) -> list[str]:
     """What a reader must know before believing the headline."""
     study, panel = run.study, run.study.panel
-    said = [*dict.fromkeys(run.audit.suspects.values()), *run.verdicts.recorded.notes, *run.audit.cautions]
+    # With no list, the audit's word on membership only repeats the caution on survivorship below.
+    checks = [check for check in run.audit.checks if panel.membership_known or check.name != members.NAME]
+    unchecked = replace(run.audit, checks=tuple(checks)).cautions
+    said = [*dict.fromkeys(run.audit.suspects.values()), *run.verdicts.recorded.notes, *unchecked]
     if panel.source.simulated:
         said.append("The data is simulated. Nothing here says anything about a real market.")
     if not study.tradeable:
@@ -105,6 +107,8 @@ def cautions(run: Run) -> list[str]:
         missing = np.isnan(fitted.outputs[0]).mean()
         if fitted.entry.role == "model" and missing > 0.01:
             said.append(f"{name} has no score for {missing:.0%} of the rows; those rank in the middle.")
+        elif fitted.entry.role == "model" and not run.has_view(name):
+            said.append(f"{name} gives every name the same score, so it has no view and its book is that of cash.")
     return said
 
 
@@ -115,73 +119,8 @@ def model_verdict(run: Run, name: str) -> str:
     text = entry.reason
     if entry.verdict != "suspect" and entry.edge_interval:
         low, high = (show(end, spec) for end in entry.edge_interval)
-        text += (
-            f" Its edge over the best one, {entry.best_baseline}, is {show(entry.edge, spec)}{unit} ({low} to {high})."
-        )
+        edge = f"{show(entry.edge, spec)}{unit} ({low} to {high})"
+        text += f" Its edge over the best baseline, {entry.best_baseline}, is {edge}."
     if entry.verdict == "inconclusive" and entry.detectable_edge:
         text += f" This sample could have detected an edge of {show(entry.detectable_edge, spec)}{unit}."
     return text
-
-
-def four_questions(run: Run) -> list[tuple[str, str]]:
-    """Is the lead model's edge there, do costs take it, does delay take it, and has it faded?"""
-    outcome, metrics = run.scored.outcomes[run.lead], run.metrics[run.lead]
-    gross, net, t = (float(metrics[name] or 0) for name in ("gross_mean", "net_mean", "gross_t"))
-
-    def amount(value: float) -> str:
-        return f"{show(float(value), PER_PERIOD)} a {run.period}"
-
-    market = run.scored.universe if run.study.options.long_only else 0
-    if run.study.options.long_only:
-        t = newey_west_t(outcome.mean("gross") - market)
-        gross, net = gross - np.mean(market), net - np.mean(market)
-    beyond = " over the equal-weight universe" if run.study.options.long_only else ""
-    answer = "Yes." if t >= _CLEAR_T else "Not clearly." if gross > 0 else "No."
-    there = (
-        f"{answer} Before costs, {run.lead} earns {amount(gross)}{beyond} (t = {t:.1f}), with an AUC of "
-        f"{show(metrics['auc'], '.3f')}."
-    )
-
-    taken = (
-        "There was nothing to take." if gross <= 0 else "All of it." if net <= 0 else f"{1 - net / gross:.0%} of it."
-    )
-    costs = (
-        f"{taken} The book trades {metrics['turnover']:.2f} times its capital a {run.period}, which leaves "
-        f"{amount(net)}."
-    )
-
-    instant, late = (outcome.by_timing[timing][0].mean() - np.mean(market) for timing in ("same_close", "next_close"))
-    lost = (
-        ""
-        if instant <= 0
-        else "Nothing. "
-        if late >= instant
-        else "All of it. "
-        if late <= 0
-        else f"{1 - late / instant:.0%} of it. "
-    )
-    delay = (
-        f"{lost}The same scores earn {amount(instant)} at the same close and {amount(late)} at the next, before costs."
-    )
-
-    returns, dates = outcome.mean("gross") - market, run.scored.dates
-    early, later = np.array_split(returns, 2)
-    errors = [half.mean() / t if (t := newey_west_t(half)) else np.inf for half in (early, later)]
-    change_t = (later.mean() - early.mean()) / np.hypot(errors[0], errors[1])
-    faded = (
-        "Yes."
-        if change_t <= -_CLEAR_T
-        else "Perhaps; the fall is within noise."
-        if later.mean() < early.mean()
-        else "No."
-    )
-    decay = (
-        f"{faded} Before costs it earned {amount(early.mean())} up to {dates[len(early) - 1]} and "
-        f"{amount(later.mean())} since."
-    )
-    return [
-        ("Is there an edge?", there),
-        ("What do costs take?", costs),
-        (f"What does a {run.period}'s delay take?", delay),
-        ("Has it faded?", decay),
-    ]

@@ -4,6 +4,7 @@ from outsample.judging.judgement import Judgement
 from outsample.results.content import Block, Points, Section, Table
 from outsample.results.formats import COUNT, P_VALUE, RATIO, SHARE, Heading
 from outsample.tasks.rank import words
+from outsample.tasks.rank.report.questions import four_questions
 from outsample.tasks.rank.run import MOST_CHARTED, Run
 
 
@@ -12,12 +13,12 @@ def verdict(run: Run) -> Section:
     lead = (
         ""
         if len(described) == 1
-        else f"The most promising entry is {run.lead}. It was picked with hindsight, which flatters these four "
+        else f"The most promising entry is {run.lead}. It was picked with hindsight, which flatters these "
         "answers; the verdicts allow for that."
     )
     blocks: list[Block] = [lead] if lead else []
     if run.verdicts.verdict.entries[run.lead].verdict != "suspect":
-        blocks.append(Points(words.four_questions(run)))
+        blocks.append(Points(four_questions(run)))
     blocks.append(
         Points(
             [

@@ -1,10 +1,12 @@
 """What the verdict rests on: the data and the assumptions."""
 
 from outsample.data.survivorship import coverage_by_year
+from outsample.display import show
 from outsample.results.charts import bars
 from outsample.results.content import Block, Points, Section, Table
 from outsample.results.formats import COUNT, PER_PERIOD, SHARE, Heading
 from outsample.tasks.rank import words
+from outsample.tasks.rank.options import WINDOWS
 from outsample.tasks.rank.run import Run
 
 _MOST_PLACES = 8
@@ -19,8 +21,8 @@ _TARGETS = {
 def data(run: Run) -> Section:
     panel = run.study.panel
     blocks: list[Block] = [
-        f"{len(panel.tickers):,} assets on {len(panel.dates):,} {panel.frequency} dates, {panel.dates[0]} "
-        f"to {panel.dates[-1]}."
+        f"{len(panel.tickers):,} assets over {len(panel.dates):,} {run.period}s, {show(panel.dates[0])} "
+        f"to {show(panel.dates[-1])}."
     ]
     if panel.findings:
         rows = [[each.message, each.count, "; ".join(each.places[:_MOST_PLACES])] for each in panel.findings]
@@ -30,8 +32,7 @@ def data(run: Run) -> Section:
         missing = {"no prices": 1 - coverage["share"].to_numpy()}
         blocks += [
             "Members with no prices are mostly the failures, so each one flatters the result. The count is only "
-            "as full "
-            "as the membership list; --index-list takes a complete one.",
+            "as full as the membership list; --index-list takes a complete one.",
             bars("Share of member-days with no prices", coverage["year"].to_list(), missing, spec=SHARE, wide=True),
         ]
     ended = [
@@ -69,6 +70,7 @@ def _lift(run: Run) -> Table:
 def assumptions(run: Run) -> Section:
     study, options, period = run.study, run.study.options, run.period
     who = "Members on each date" if study.panel.membership_known else "All names in the file"
+    windows = WINDOWS[study.panel.frequency]
     points = [
         ("Universe", f"{who} that have a bar that {period} and at least {options.min_history} earlier ones."),
         ("Book", f"{words.book(study)} {_pace(run)} Tied names share their weight."),
@@ -81,8 +83,8 @@ def assumptions(run: Run) -> Section:
         (
             "Baselines",
             f"cash has no view. reversal_N buys the losers of the last N {period}s, and momentum the winners of "
-            "the past "
-            "year without its last month. They get the same rows, book and costs as the models.",
+            f"the last {windows.year} without the latest {windows.month}. They get the same rows, book and "
+            "costs as the models.",
         ),
     ]
     if study.contenders:

@@ -54,8 +54,8 @@ def deciles(run: Run) -> Section:
     text = (
         "An AUC of 0.50 is a coin toss, and 0.51 can still pay: AUC grades every pair of names, while the book bets "
         f"only on the ends of the ranking. With an AUC of {show(run.metrics[run.lead]['auc'], '.3f')}, the "
-        f"top tenth by {run.lead} "
-        f"returns {show(ladder[-1] - ladder[0], PER_PERIOD)} against its bottom tenth over each holding period."
+        f"top tenth by {run.lead} returns {show(ladder[-1] - ladder[0], PER_PERIOD)} against its bottom tenth over "
+        "each holding period."
     )
     series = {name: run.scored.outcomes[name].deciles for name in run.charted}
     title, x_title = "Return over the average name, before costs", "Decile of score, lowest first"
