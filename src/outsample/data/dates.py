@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _ANY_CLOCK = re.compile(_CLOCK)
 _PACKED_CLOCK = r"^(\d{8})[ T](\d\d)(\d\d)(\d\d)"
 _DATE_SHAPE = re.compile(r"\d{1,4}([-/.]) ?\d{1,2}\1 ?\d{1,4}\.?|(1[89]|20)\d\d(0[1-9]|1[0-2])([0-3]\d)?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]?\d*")
+_FRACTION = re.compile(r"\d+\.\d+")
 _NO_DATE = f"{MISSING}|^(?:present|current|now|ongoing)$"
 _NAT = np.datetime64("NaT", "us")
 
@@ -36,7 +38,10 @@ class Stamps(NamedTuple):
     """Whether they are still in UTC, for want of the exchange's zone."""
 
 
+@lru_cache(maxsize=4096)
 def looks_like_date(text: str) -> bool:
+    if _FRACTION.fullmatch(text):
+        return False
     text = re.sub(_PACKED_CLOCK, r"\1 \2:\3:\4", unicodedata.normalize("NFKC", text).strip())
     text = _ANY_CLOCK.sub("", text) if ":" in text else re.sub(r"^(\d\d)[,. ](\d{3})[,. ](\d{3})$", r"\1\2\3", text)
     return bool(_DATE_SHAPE.fullmatch(text) or (not _DECIMAL.fullmatch(text) and readings(text)))

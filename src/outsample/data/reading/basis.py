@@ -145,7 +145,7 @@ def _own_factor(bars: Bars, assets: Mask, choice: str) -> Grid | None:
             for (rows, previous), (_, last_close) in zip(with_previous(level), with_previous(close), strict=True):
                 step = np.nan_to_num((level[rows] / previous) ** power, nan=1)
                 for cell in np.flatnonzero(np.abs(step - 1) > 0.1):
-                    step.flat[cell] = as_priced(step.flat[cell], close[rows].flat[cell] / last_close.flat[cell])
+                    step.flat[cell] = as_priced(step.flat[cell], float(close[rows].flat[cell] / last_close.flat[cell]))
                 steps[rows] *= step
     return np.cumprod(steps, axis=0, out=steps)
 

@@ -167,7 +167,7 @@ def _large_moves(close: Grid, assets: Mask) -> Iterator[tuple[int, float]]:
         moves = close[rows] / previous
         for cell in np.flatnonzero(((moves > _SMALLEST_MOVE) | (moves < 1 / _SMALLEST_MOVE)) & assets):
             if max(previous.flat[cell], close[rows].flat[cell]) >= _PENNY:
-                yield int(rows.start * close.shape[1] + cell), previous.flat[cell]
+                yield int(rows.start * close.shape[1] + cell), float(previous.flat[cell])
 
 
 def _judge(grids: dict[str, Grid], cell: int, previous: float) -> Suspect | None:
