@@ -85,6 +85,7 @@ def test_the_demo_is_labelled_and_finds_its_planted_edge_fading(tmp_path, capsys
         (["rank", "prices.csv", "--cost", "3"], "Unknown option '--cost'"),
         (["rank", "prices.csv", "--top", "many"], "--top"),
         (["rank", "prices.csv", "--top"], "--top"),
+        (["rank", "prices.csv", "--models", "linear", "tree"], "--models linear,tree"),
         (["rank", "prices.csv"], "Too little history"),
         (["rank", "prices.csv", *QUICK, "--out", "prices.csv/run"], "is a file"),
         (["rank", "prices.csv", *QUICK, "--features", "lag(close, -1)"], "^"),

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Any, NoReturn, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -36,7 +37,17 @@ def parse(command: str, purpose: str, options: type[Options], arguments: Sequenc
         parser.error(f"unknown option {name!r}" + "".join(f"; the nearest is {each}" for each in nearest))
     if unknown:
         parser.error(f"unexpected argument {unknown[0]!r}")
+    if "prices" in options.positional:
+        _refuse_spaced_lists(parser, arguments, fields)
     return {name: _joined(value, fields[name]) for name, value in vars(typed).items() if value != []}
+
+
+def _refuse_spaced_lists(parser: _Parser, arguments: Sequence[str], fields: dict[str, FieldInfo]) -> None:
+    """In `--models a b`, b would be taken for one more file."""
+    lists = {flag(name) for name, field in fields.items() if _holds_several(field.annotation)}
+    for option, first, second in zip(arguments, arguments[1:], arguments[2:], strict=False):
+        if option in lists and second.isidentifier() and not Path(second).exists():
+            parser.error(f"separate the values of {option} with commas, as {option} {first.rstrip(',')},{second}")
 
 
 def _add(group: Any, name: str, field: FieldInfo, *, positional: bool) -> None:

@@ -162,7 +162,10 @@ def test_the_preset_gives_the_papers_sizes_and_yields_to_options(market, quick, 
 
 
 def test_todays_members_are_measured_beside_the_real_ones(market, quick):
-    entry = quick(market, survivorship_lift=True).summary["entries"]["reversal_5"]
+    summary = quick(market, survivorship_lift=True).summary
+    lifted = summary["entries"]["linear"]["with_todays_members"]["gross_mean"]
+    assert any(f"{lifted:+.3%} on today's members" in caution for caution in summary["cautions"])
+    entry = summary["entries"]["reversal_5"]
     assert entry["with_todays_members"]["gross_mean"] != entry["metrics"]["gross_mean"]
 
 
@@ -215,6 +218,7 @@ def test_the_metric_decides(market, quick, metric):
         ({"top": 20}, r"The book needs 40 names.*--top \d+ or fewer"),
         ({"train": 750}, "Too little history.*--train"),
         ({"min_history": 500}, "Too little history.*--min-history"),
+        ({"seal": "2010-03-01"}, "Too little history.*from 2010-03-01 on are sealed"),
         ({"train": 218}, "Fewer than two dates"),
     ],
 )
@@ -269,3 +273,9 @@ def test_two_names_can_be_ranked(quick):
     result = quick(pl.DataFrame({"date": dates.repeat(2), "ticker": ["A", "B"] * 150, "close": close.ravel()}), top=1)
     assert metrics(result, "linear")["turnover"] > 0
     assert "never prefers" not in result.report
+
+
+def test_a_signal_that_ends_before_any_name_has_history_is_explained(market, long_frame):
+    early = long_frame(market, mine=market.close).filter(pl.col("date") < market.dates[10].item())
+    with pytest.raises(InputError, match=r"signals have no value.*--min-history"):
+        outsample.rank(market, signal=early, top=3, min_history=20)

@@ -134,6 +134,11 @@ def _choose_rows(study: Study) -> tuple[Mask, Mask, Schedule]:
     if study.signals:
         # Every entry is scored where the user's signals are, so that the baselines meet the same rows.
         scorable &= np.logical_or.reduce([~np.isnan(grid) for grid in study.signals.values()])
+        if not scorable.any():
+            raise InputError(
+                f"The signals have no value for any member with the {options.min_history} earlier bars that a name "
+                "needs to be ranked. Give prices from before the signals begin, or a smaller --min-history."
+            )
     counts = scorable.sum(axis=1)
     _check_enough_names(study, int(counts.max()), "on the fullest date")
     rows[: np.argmax(rows.sum(axis=1) >= options.names_needed)] = False
@@ -144,7 +149,12 @@ def _choose_rows(study: Study) -> tuple[Mask, Mask, Schedule]:
     train = (options.train or 0) if study.contenders else 0
     start = np.datetime64(options.start) if options.start else None
     schedule = Schedule(train, options.trade or 1, options.window == "expanding", start)
-    first = schedule.openings(panel.dates[usable])[0]
+    try:
+        first = schedule.openings(panel.dates[usable])[0]
+    except InputError as error:
+        if len(panel.dates) < len(study.given.dates) and options.seal:
+            raise InputError(f"{error} The dates from {options.seal} on are sealed, and were not counted.") from None
+        raise
     filled = np.flatnonzero(counts[usable[first:]])
     if not len(filled):
         raise InputError(

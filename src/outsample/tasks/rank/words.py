@@ -98,6 +98,12 @@ def cautions(run: Run) -> list[str]:
             "Survivorship is unchecked: with no --members file, nothing shows that the names were chosen without "
             "hindsight. A list of today's members flatters every result."
         )
+    if run.lift:
+        then, today = (show(each[run.lead]["gross_mean"], PER_PERIOD) for each in (run.metrics, run.lift))
+        said.append(
+            f"Survivorship: before costs, {run.lead} earns {then} a {run.period} on the members at the time, and "
+            f"would show {today} on today's members alone."
+        )
     warnings = sum(finding.severity == "warning" for finding in panel.findings if finding.kind != "no_membership")
     if warnings:
         said.append(

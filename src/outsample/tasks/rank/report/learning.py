@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.display import show
 from outsample.results.charts import bars, lines
 from outsample.results.content import Block, Section, Table
 from outsample.results.formats import COUNT, METRICS, PER_PERIOD, SHARE, Heading
@@ -48,6 +49,12 @@ def seeds(run: Run) -> Section:
 
 def learned(run: Run) -> Section:
     blocks = _importance(run)
+    if blocks and "krauss31" in (run.study.options.features or ()) and run.study.options.scale != "rank":
+        blocks.insert(
+            0,
+            f"`ret_5` is a name's return over the last 5 {run.period}s, in standard deviations from that date's "
+            "members: 0 is average, and above 1 is well ahead.",
+        )
     for name in run.study.models:
         details = run.fitted[name].details[-1] if run.fitted[name].details else {}
         if "rules" in details:
@@ -80,7 +87,7 @@ def _rules(run: Run, name: str, rules: list[dict[str, Any]]) -> list[Block]:
         [" and ".join(rule["conditions"]) or "always", rule["rows"], rule["prediction"]]
         for rule in sorted(rules, key=lambda rule: -rule["prediction"])
     ]
-    opened = run.study.panel.dates[run.layout.fold_starts[-1]]
+    opened = show(run.study.panel.dates[run.layout.fold_starts[-1]])
     if len(rows) <= 2 * _RULES_A_SIDE:
         return [Table(headings, rows, f"{name} as rules, as fitted for {opened}")]
     return [
