@@ -37,6 +37,7 @@ def timed_fits() -> list[float]:
 def our_run(folder: Path, train: int, whole: bool, rounds: int) -> dict:
     import numpy as np
 
+    from outsample import rank
     from outsample.portfolio.backtest import backtest
     from outsample.portfolio.market import Market
     from outsample.problem.ranking import rank_ic
@@ -44,7 +45,6 @@ def our_run(folder: Path, train: int, whole: bool, rounds: int) -> dict:
     from outsample.tasks.rank.pipeline import fit
     from outsample.tasks.rank.pose import pose
     from outsample.tasks.rank.study import Study
-    from outsample.tasks.rank.task import rank
 
     fits = timed_fits()
     options = {

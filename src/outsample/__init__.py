@@ -1,5 +1,6 @@
 """Does this model beat the free baseline, out of sample, after costs?"""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -76,7 +77,14 @@ def __getattr__(name: str) -> Any:
         return import_module("outsample.models")
     if name not in _MODULES:
         raise AttributeError(f"module 'outsample' has no attribute {name!r}")
-    return getattr(import_module(f"outsample.{_MODULES[name]}"), name)
+    # Libraries make many objects as they load and free almost none, so searching for garbage then is time lost.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return getattr(import_module(f"outsample.{_MODULES[name]}"), name)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def __dir__() -> list[str]:

@@ -130,15 +130,9 @@ def test_a_value_that_one_member_has_is_not_market_wide(market, grids):
     assert np.nanmax(grids(market, {"lone": lambda panel: lone}, scale="zscore")) == 0
 
 
-@pytest.fixture
-def small_memory(monkeypatch):
-    return lambda: monkeypatch.setattr(blocks, "MAX_IN_MEMORY_BYTES", 1000)
-
-
-def test_a_large_matrix_is_a_read_only_map_that_leaves_no_file(market, small_memory):
+def test_a_large_matrix_is_a_read_only_map_that_leaves_no_file(market):
     expected = feature_matrix(market, "alpha158", market.has_bar)
-    small_memory()
-    mapped = feature_matrix(market, "alpha158", market.has_bar, jobs=2)
+    mapped = feature_matrix(market, "alpha158", market.has_bar, jobs=2, most_bytes=1000)
     assert isinstance(mapped, np.memmap)
     assert not mapped.flags.writeable
     tail = mapped[1000:]
@@ -149,14 +143,13 @@ def test_a_large_matrix_is_a_read_only_map_that_leaves_no_file(market, small_mem
     assert list(home().iterdir()) == []
 
 
-def test_a_full_disk_is_explained(market, small_memory, monkeypatch):
+def test_a_full_disk_is_explained(market, monkeypatch):
     def full(**_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    small_memory()
     monkeypatch.setattr(tempfile, "TemporaryFile", full)
     with pytest.raises(InputError, match=r"No space left.*OUTSAMPLE_HOME"):
-        feature_matrix(market, "close", market.has_bar)
+        feature_matrix(market, "close", market.has_bar, most_bytes=1000)
 
 
 def test_the_frame_has_a_row_for_each_member_with_a_bar(market):

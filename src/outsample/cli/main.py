@@ -1,5 +1,7 @@
 """The `outsample` command. Nothing heavy is imported until a command is chosen."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -38,6 +40,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         elif command in COMMANDS:
             from outsample.cli.execute import execute
 
+            # The process is about to end, and a last search for garbage would add a third of a second.
+            atexit.register(gc.freeze)
             execute(command, *COMMANDS[command], rest)
         else:
             raise unknown_name("command", command, COMMANDS)

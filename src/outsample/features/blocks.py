@@ -18,9 +18,6 @@ from outsample.home import home
 
 Matrix = NDArray[np.float32]
 
-MAX_IN_MEMORY_BYTES = 4 * 10**9
-"""A larger matrix goes to a temporary file."""
-
 _BLOCK_DATES = 256
 _TILE_ASSETS = 128
 _WIDE_TILE_CELLS = 2**16
@@ -61,9 +58,9 @@ class Blocks:
         dates = max(_WIDE_TILE_CELLS // assets, 32) if program.compares_assets else _BLOCK_DATES
         self._dates = max(min(max(dates, 2 * usual_history), self._span[1] - self._span[0]), 1)
 
-    def by_row(self) -> Matrix:
-        """Rows by features; a read-only memory map when large."""
-        if 4 * self._shape[0] * self._shape[1] > MAX_IN_MEMORY_BYTES:
+    def by_row(self, most_bytes: float) -> Matrix:
+        """Rows by features; a read-only memory map when over `most_bytes`."""
+        if 4 * self._shape[0] * self._shape[1] > most_bytes:
             return self._in_file()
         out = np.empty(self._shape, np.float32)
         self._each_block(lambda worker, start: self._fill(worker, start, _write_rows, out, self._first_row[start]))

@@ -24,16 +24,22 @@ Scale = Literal["none", "zscore", "rank"]
 
 
 def feature_matrix(
-    panel: Panel, features: Listed, rows: Mask, *, scale: Scale = "none", jobs: int | None = None
+    panel: Panel,
+    features: Listed,
+    rows: Mask,
+    *,
+    scale: Scale = "none",
+    jobs: int | None = None,
+    most_bytes: float = float("inf"),
 ) -> Matrix:
     """One float32 row for each true cell of `rows`, by date and then asset, and a column for each feature.
 
     A value is NaN where unknown and never infinite. It depends on no later date, no asset yet to list, no other
-    feature, and neither `rows` nor `jobs`. Above `blocks.MAX_IN_MEMORY_BYTES` the result is a read-only memory map.
+    feature, and neither `rows` nor `jobs`. Above `most_bytes` it is a read-only map of a temporary file.
     """
     if rows.shape != panel.shape:
         raise ValueError(f"rows has the shape {rows.shape} and the panel {panel.shape}.")
-    return _blocks(panel, resolve(features, panel), rows, scale, jobs).by_row()
+    return _blocks(panel, resolve(features, panel), rows, scale, jobs).by_row(most_bytes)
 
 
 def compute_features(

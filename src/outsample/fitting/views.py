@@ -1,7 +1,5 @@
 """A fold's inputs in the form each entry asks for, prepared once and shared by its fits."""
 
-import mmap
-import sys
 import threading
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -12,6 +10,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from outsample.features.mapped import gather, release
 from outsample.fitting.entry import Form
 from outsample.models.binning import Bins
 from outsample.problem.problem import Problem, RowIndex
@@ -39,31 +38,20 @@ class FoldViews:
             values, fold = self.problem.inputs[name].values, self.fold
             if form == "filled":
                 return _filled(*self.inputs(name, "table"))
-            if form == "binned":
-                bins = Bins.learn(values, fold.train)
-                # The fold's other fits are waiting for these, so their cores are free.
-                made: tuple[Any, Any] = (
-                    bins.apply(values, fold.train, self._jobs),
-                    bins.apply(values, fold.test, self._jobs),
-                )
-            else:
-                made = take(values, fold.train), take(values, fold.test)
-            _release(values)
-            return made
+            if form == "table":
+                release(values)
+                return take(values, fold.train), take(values, fold.test)
+            bins = Bins.learn(values, fold.train)
+            # The fold's other fits are waiting for these, so their cores are free.
+            return bins.apply(values, fold.train, self._jobs), bins.apply(values, fold.test, self._jobs)
 
         return self._once((name, form), make)
-
-
-def _release(values: NDArray[Any]) -> None:
-    """Hand back the pages of a mapped table, which would otherwise stay resident until all of it was."""
-    if isinstance(values.base, mmap.mmap) and sys.platform != "win32":
-        values.base.madvise(mmap.MADV_DONTNEED)
 
 
 def take(values: NDArray[Any], rows: RowIndex) -> NDArray[Any]:
     """Those rows, read-only, and without a copy where they are consecutive."""
     consecutive = len(rows) and rows[-1] - rows[0] == len(rows) - 1
-    taken = np.asarray(values[rows[0] : rows[-1] + 1] if consecutive else values[rows])
+    taken = np.asarray(values[rows[0] : rows[-1] + 1] if consecutive else gather(values, rows))
     taken.flags.writeable = False
     return taken
 

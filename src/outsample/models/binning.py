@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from outsample.errors import InputError
-from outsample.models.machine import kernel, pointer
+from outsample.features.mapped import gather, release
+from outsample.models.machine import count_below, kernel, pointer
 from outsample.models.threads import in_threads
 
 Rows = NDArray[np.integer[Any]]
+Floats32 = NDArray[np.float32]
 MISSING = 255
 """The code of NaN. Values have the codes below it."""
 _SAMPLE_ROWS, _BLOCK_ROWS = 100_000, 32_768
@@ -38,7 +40,7 @@ class Bins:
         """From X, or its `rows`: a bin for each distinct value where there are at most 255, else quantiles."""
         table = _as_table(X)
         rows = np.arange(len(table)) if rows is None else rows
-        table = table.take(rows[even_sample(len(rows), _SAMPLE_ROWS)], axis=0)
+        table = gather(table, rows[even_sample(len(rows), _SAMPLE_ROWS)])
         edges = np.full((table.shape[1], MISSING + 1), np.inf, np.float32)
         for feature, column in enumerate(table.T):
             found = _column_edges(np.sort(column))
@@ -54,7 +56,13 @@ class Bins:
         rows = np.arange(len(table))[slice(None) if rows is None else rows]
         codes = np.empty((len(rows), table.shape[1]), np.uint8)
         parts = [slice(first, first + _BLOCK_ROWS) for first in range(0, len(rows), _BLOCK_ROWS)]
-        in_threads(lambda part: _encode(frozen(table), rows[part], frozen(self.edges), codes[part]), parts, n_jobs)
+        table, coarse, edges = frozen(table), frozen(self.edges[:, 15::16]), frozen(self.edges)
+
+        def encode(part: slice) -> None:
+            _encode(table, rows[part], coarse, edges, codes[part])
+            release(table)
+
+        in_threads(encode, parts, n_jobs)
         return BinnedTable(self, frozen(codes))
 
     def same_as(self, other: "Bins") -> bool:
@@ -132,13 +140,13 @@ def _column_edges(ordered: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 @kernel
-def _encode(table: NDArray[np.float32], rows: Rows, edges: NDArray[np.float32], codes: NDArray[np.uint8]) -> None:
+def _encode(table: Floats32, rows: Rows, coarse: Floats32, edges: Floats32, codes: NDArray[np.uint8]) -> None:
+    """Two searches of 16: among the `coarse` edges, which are every 16th, and then within that stretch."""
     n_rows, n_features = codes.shape
     for row in range(n_rows):
         values, out = pointer(table, rows[row] * n_features), pointer(codes, row * n_features)
         for feature in range(n_features):
-            value, cuts, code = values[feature], pointer(edges, feature * (MISSING + 1)), 0
-            for level in range(8):
-                half = 128 >> level
-                code += half * (cuts[code + half - 1] < value)
+            value = values[feature]
+            code = 16 * count_below(pointer(coarse, feature * 16), value)
+            code += count_below(pointer(edges, feature * (MISSING + 1) + code), value)
             out[feature] = code if value == value else MISSING

@@ -160,3 +160,18 @@ def _vector(builder: Any, elements: Any) -> Any:
     for i, element in enumerate(elements):
         vector = builder.insert_element(vector, element, _I32(i))
     return vector
+
+
+@intrinsic
+def count_below(_: Any, cuts: Any, value: Any) -> Any:
+    """How many of 16 float32 `cuts` lie below `value`."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.FloatType(), 16)
+        loaded = builder.load(builder.bitcast(args[0], vector.as_pointer()), align=4)
+        first = builder.insert_element(ir.Constant(vector, None), args[1], ir.Constant(_I32, 0))
+        spread = builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_I32, 16), None))
+        below = builder.bitcast(builder.fcmp_ordered("<", loaded, spread), ir.IntType(16))
+        return builder.ctpop(builder.zext(below, _I64))
+
+    return types.int64(cuts, types.float32), generate

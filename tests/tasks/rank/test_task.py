@@ -74,6 +74,13 @@ def test_a_saved_study_runs_again_to_the_same_bits_on_any_number_of_jobs(market,
     assert again.summary["ledger"]["new_trials"] == 0
 
 
+def test_features_held_in_a_file_give_the_same_predictions(market, quick, monkeypatch):
+    options = {"models": "linear,tree", "params": "tree.min_samples_leaf=50"}
+    expected = quick(market, **options).predictions
+    monkeypatch.setattr("outsample.tasks.rank.pose.FEATURE_BYTES_IN_MEMORY", 0)
+    assert_frame_equal(quick(market, **options).predictions, expected, check_exact=True)
+
+
 def test_a_loaded_run_is_whole(market, quick, tmp_path):
     result = quick(market, out=tmp_path / "run")
     copy = outsample.load(outsample.load(tmp_path / "run").save(tmp_path / "copy"))

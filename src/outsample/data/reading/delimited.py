@@ -53,8 +53,13 @@ class TextBatch(Batch):
 
     def check_row_lengths(self) -> None:
         data = np.frombuffer(b"".join(self.pieces), np.uint8)
+        is_separator = data == ord(self.header.separator or ",")
+        full = (len(self.header.fields) - 1) * sum(span.rows for span in self.spans)
+        # A quoted separator could make up for a missing one.
+        if np.count_nonzero(is_separator) == full and not any(b'"' in piece for piece in self.pieces):
+            return
         ends = np.flatnonzero(data == ord("\n"))
-        marks = np.diff(np.searchsorted(np.flatnonzero(data == ord(self.header.separator or ",")), ends), prepend=0)
+        marks = np.diff(np.searchsorted(np.flatnonzero(is_separator), ends), prepend=0)
         width = len("\0".join(self.header.fields).rstrip("\0").split("\0")) if self.header.written else 0
         short = np.flatnonzero((marks > 0) & (marks + 1 < width))
         # Some programs leave out every row's empty last cells, so only a rare short row is a damaged one.

@@ -16,6 +16,9 @@ from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.rank.labels import labels_of
 from outsample.tasks.rank.study import Study
 
+FEATURE_BYTES_IN_MEMORY = 10**9
+"""More go to a temporary file, since a fold reads its own rows alone, and tree models only once."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -77,7 +80,7 @@ def pose(study: Study) -> Posed:
     held = holding_returns(panel, options.entry, options.horizon)
     wanted = {options.target, *(entry.label for entry in study.entries if entry.label), "median"}
     labels = labels_of(held, rows, sorted(wanted))
-    known_at = held.known_at[rows]
+    unknown = (held.known_at[rows] == NEVER) | np.isnan(labels[options.target])
     calendar = np.append(panel.dates, np.datetime64("NaT"))
     problem = Problem(
         {
@@ -87,7 +90,7 @@ def pose(study: Study) -> Posed:
         },
         labels,
         known_at=np.repeat(panel.dates, rows.sum(axis=1)),
-        label_known_at=calendar[np.where(known_at == NEVER, -1, known_at)],
+        label_known_at=calendar[np.where(unknown, -1, held.known_at[rows])],
     )
     folds = walk_forward(problem, schedule)
     assert problem.known_at is not None
@@ -113,7 +116,14 @@ def pose(study: Study) -> Posed:
 def _model_inputs(study: Study, rows: Mask) -> dict[str, Columns]:
     inputs, options = {}, study.options
     if study.features:
-        values = feature_matrix(study.panel, study.features, rows, scale=options.scale, jobs=options.jobs)
+        values = feature_matrix(
+            study.panel,
+            study.features,
+            rows,
+            scale=options.scale,
+            jobs=options.jobs,
+            most_bytes=FEATURE_BYTES_IN_MEMORY,
+        )
         inputs["features"] = Columns(values, tuple(feature.name for feature in study.features))
     if study.signals:
         inputs["signals"] = Columns(np.column_stack([grid[rows] for grid in study.signals.values()]), (*study.signals,))
