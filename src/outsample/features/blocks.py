@@ -73,13 +73,16 @@ class Blocks:
         return out
 
     def _in_file(self) -> Matrix:
-        folder, row_bytes, lock = home(), 4 * self._shape[1], threading.Lock()
+        folder, row_bytes, lock, own = home(), 4 * self._shape[1], threading.Lock(), threading.local()
         remedy = "Free some space, or set OUTSAMPLE_HOME to a folder on a larger disk."
         need = f"The features need {self._shape[0] * row_bytes / 1e9:.1f} GB in {folder}"
 
         def write_block(worker: Worker, start: int) -> None:
             count = np.count_nonzero(self._rows[start : start + self._dates])
-            block = np.empty((count, self._shape[1]), np.float32)
+            # One buffer for each thread: fresh pages cost as much as the features that fill them.
+            if not hasattr(own, "buffer"):
+                own.buffer = np.empty((self._dates * self._rows.shape[1], self._shape[1]), np.float32)
+            block = own.buffer[:count]
             self._fill(worker, start, _write_rows, block, 0)
             # Plain writes leave nothing resident, and a full disk is an error rather than a crash.
             with lock:

@@ -41,8 +41,8 @@ class FoldViews:
             if form == "table":
                 release(values)
                 return take(values, fold.train), take(values, fold.test)
-            bins = Bins.learn(values, fold.train)
             # The fold's other fits are waiting for these, so their cores are free.
+            bins = Bins.learn(values, fold.train, self._jobs)
             return bins.apply(values, fold.train, self._jobs), bins.apply(values, fold.test, self._jobs)
 
         return self._once((name, form), make)

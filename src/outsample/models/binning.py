@@ -36,14 +36,13 @@ class Bins:
     """Features by 256, rising, padded with infinity."""
 
     @classmethod
-    def learn(cls, X: ArrayLike, rows: Rows | None = None) -> Self:
+    def learn(cls, X: ArrayLike, rows: Rows | None = None, n_jobs: int | None = None) -> Self:
         """From X, or its `rows`: a bin for each distinct value where there are at most 255, else quantiles."""
         table = _as_table(X)
         rows = np.arange(len(table)) if rows is None else rows
         table = gather(table, rows[even_sample(len(rows), _SAMPLE_ROWS)])
         edges = np.full((table.shape[1], MISSING + 1), np.inf, np.float32)
-        for feature, column in enumerate(table.T):
-            found = _column_edges(np.sort(column))
+        for feature, found in enumerate(in_threads(lambda column: _column_edges(np.sort(column)), [*table.T], n_jobs)):
             edges[feature, : len(found)] = found
         return cls(frozen(edges))
 

@@ -218,7 +218,9 @@ class TextReader:
         batch = TextBatch(layout.header, [], layout.title, remarks, understood, pieces=[])
         for following in chain(rows, [None]):
             body, findings = (body, []) if following else _without_footer(body, layout, name)
-            span = Span(name, lines_above + 1, body.count(b"\n"), layout.ticker or label)
+            # Several times as fast as bytes.count.
+            lines_within = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
+            span = Span(name, lines_above + 1, lines_within, layout.ticker or label)
             if body:
                 yield replace(batch, spans=[span], pieces=[body], findings=findings)
             lines_above, body = lines_above + span.rows, following or b""

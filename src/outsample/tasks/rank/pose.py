@@ -16,7 +16,7 @@ from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.rank.labels import labels_of
 from outsample.tasks.rank.study import Study
 
-FEATURE_BYTES_IN_MEMORY = 10**9
+FEATURE_BYTES_IN_MEMORY = 250 * 10**6
 """More go to a temporary file, since a fold reads its own rows alone, and tree models only once."""
 
 
