@@ -16,7 +16,7 @@ import polars as pl
 from harness import HERE, SP500, SP500_MEMBERS, measure, peer_python
 
 TRAINING_ROWS, LATER_ROWS = 375_000, 125_000
-TREES, SCIKIT_LEARN_TREES = 60, 8
+TREES, SCIKIT_LEARN_TREES, SEEDS = 60, 8, 5
 CASES = [
     ("depth 20", {"max_depth": 20, "n_jobs": 1}),
     ("depth 20", {"max_depth": 20, "n_jobs": os.cpu_count()}),
@@ -75,6 +75,11 @@ def main() -> None:
                     f"{predict_ms:12.2f}{predict_ms / our_predict_ms:6.1f}x{auc:8.4f}{our_auc:9.4f}",
                     flush=True,
                 )
+        print("One seed's AUC is noisy. At depth 20, by seed:")
+        for library, python, _ in [("outsample", sys.executable, TREES), peers[1]]:
+            seeded = (json.dumps(CASES[1][1] | {"n_estimators": TREES, "random_state": seed}) for seed in range(SEEDS))
+            aucs = [measure([python, HERE / "forest_peer.py", library, data, each])["auc"] for each in seeded]
+            print(f"  {library:22}mean {np.mean(aucs):.4f}, from {min(aucs):.4f} to {max(aucs):.4f}")
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def lines(
                 "marker": {"size": 5},
             }
         )
-    x_axis: dict[str, Any] = {"title": {"text": _text(x_title)}, "type": "log" if log_x else "-"}
+    x_axis: dict[str, Any] = {"title": {"text": _text(x_title)}, **({"type": "log", "dtick": 1} if log_x else {})}
     if along.dtype.kind in "iu" and not log_x and len(along) and np.ptp(along) < 10:
         # Left alone, a few years get ticks such as 2,018.4.
         x_axis["dtick"] = 1

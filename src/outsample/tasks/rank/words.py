@@ -125,7 +125,7 @@ def model_verdict(run: Run, name: str) -> str:
     text = entry.reason
     if entry.verdict != "suspect" and entry.edge_interval:
         low, high = (show(end, spec) for end in entry.edge_interval)
-        edge = f"{show(entry.edge, spec)}{unit} ({low} to {high})"
+        edge = f"{show(entry.edge, spec)}{unit} (90% interval {low} to {high}, before allowing for other trials)"
         text += f" Its edge over the best baseline, {entry.best_baseline}, is {edge}."
     if entry.verdict == "inconclusive" and entry.detectable_edge:
         text += f" This sample could have detected an edge of {show(entry.detectable_edge, spec)}{unit}."

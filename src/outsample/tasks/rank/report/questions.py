@@ -61,9 +61,13 @@ def _delay(run: Run) -> str:
     # In a long-only book, cash holds the universe at the same timing.
     lead, cash = (run.scored.outcomes[name].by_timing for name in (run.lead, "cash"))
     instant, late = ((lead[timing][0] - cash[timing][0]).mean() for timing in ("same_close", "next_close"))
+    waits = run.study.options.entry != "same_close" and run.lead not in run.study.signals
+    trained = (
+        " The model was trained for the wait; --entry same_close shows what a paper would report." if waits else ""
+    )
     return (
         f"{_taken(instant, late)} The same scores earn {_amount(run, instant)} at the same close and "
-        f"{_amount(run, late)} at the next, before costs."
+        f"{_amount(run, late)} at the next, before costs.{trained}"
     )
 
 
