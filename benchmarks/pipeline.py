@@ -6,6 +6,7 @@ layout, written untimed, while our time includes reading the CSV. `the same step
 """
 
 import argparse
+import contextlib
 import json
 import os
 import sys
@@ -93,7 +94,9 @@ def compare(real: bool, folder: Path) -> None:
 
     ours("whole", rounds=1)
     runs = {"the same steps": ours("steps"), "outsample rank": ours("whole")}
-    qlib = measure([qlib_python(), HERE / "pipeline_qlib.py", folder, *dates, TOP], QLIB_ENV)
+    # Qlib records its runs in the folder that it starts in.
+    with contextlib.chdir(folder):
+        qlib = measure([qlib_python(), HERE / "pipeline_qlib.py", folder, *dates, TOP], QLIB_ENV)
     print(f"{panel.source.name}: {panel.has_bar.sum():,} rows. Ratios to Qlib have targets of 3, 15 and 2.")
     print(f"{'':16}  seconds    fit  other  peak GB  rank IC  overall  other  memory")
     for name, run in {**runs, "Qlib": qlib}.items():

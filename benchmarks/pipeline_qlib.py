@@ -19,7 +19,6 @@ from qlib.data.dataset import DatasetH
 
 
 def main(folder, train_from, train_to, test_from, test_to, top):
-    os.chdir(folder)
     qlib.init(provider_uri=str(folder / "qlib"), kernels=os.cpu_count(), logging_level=logging.ERROR)
     ranked_label = [{"class": "DropnaLabel"}, {"class": "CSRankNorm", "kwargs": {"fields_group": "label"}}]
     handler = Alpha158("all", train_from, test_to, learn_processors=ranked_label)
