@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from outsample.data.arrays import frozen
 from outsample.errors import InputError
 from outsample.features.mapped import gather, release
 from outsample.models.machine import count_below, kernel, pointer
@@ -106,13 +107,6 @@ def even_sample(count: int, most: int) -> Rows:
         return np.arange(count)
     # Golden-ratio steps cover the rows evenly; a fixed stride could see the same few names of a panel.
     return (np.sort(np.arange(most) * ((5**0.5 - 1) / 2) % 1) * count).astype(np.intp)
-
-
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
-    """A contiguous read-only view, so that numba meets one array type and compiles once."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 def _as_table(X: ArrayLike) -> NDArray[np.float32]:

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin, is_classifier
 from sklearn.utils.class_weight import compute_class_weight
 
+from outsample.data.arrays import frozen
 from outsample.errors import InputError
 from outsample.models import nodes
-from outsample.models.binning import BinnedTable, frozen
+from outsample.models.binning import BinnedTable
 from outsample.models.inputs import BinnedEstimator, Classifier, Floats, both_classes, checked_weights
 from outsample.models.splitting import BINS, READ_AHEAD, Grown, Limits, Scratch, Targets, grow, pack_samples
 

@@ -13,7 +13,8 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
-from outsample.models.binning import MISSING, frozen
+from outsample.data.arrays import frozen
+from outsample.models.binning import MISSING
 from outsample.models.machine import Pointer, kernel, pointer, step
 from outsample.models.threads import in_threads
 

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from outsample.data.arrays import frozen
 from outsample.data.findings import Finding
 from outsample.data.panel import Mask, Panel
 from outsample.errors import InputError
 from outsample.portfolio.by_name import read_rates, read_sectors
 from outsample.portfolio.options import BookOptions
 from outsample.portfolio.trailing import Grid32, betas, illiquidity
-from outsample.problem.holding import Quotes, kernel_input
+from outsample.problem.holding import Quotes
 from outsample.problem.timing import Timing, incomplete_dates
 
 BASIS_POINT = 1e-4
@@ -58,9 +59,9 @@ class Market:
         borrow, borrow_findings = read_rates(options.borrow_fees, "borrow_bps", options.borrow_bps, panel)
         costs = Costs(
             commission_bps=options.cost_bps,
-            spread_bps=kernel_input(spread, np.float32),
-            borrow_bps=kernel_input(borrow, np.float32),
-            illiquidity=kernel_input(np.zeros((1, len(panel.tickers))) if thinness is None else thinness, np.float32),
+            spread_bps=frozen(spread, np.float32),
+            borrow_bps=frozen(borrow, np.float32),
+            illiquidity=frozen(np.zeros((1, len(panel.tickers))) if thinness is None else thinness, np.float32),
             has_volume=thinness is not None,
             impact=options.impact,
             capital=options.capital,

@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from outsample.data.arrays import frozen
 from outsample.data.panel import Grid
 from outsample.portfolio.options import BookOptions
 from outsample.portfolio.trailing import Grid32
-from outsample.problem.holding import kernel_input
 
 Weights = NDArray[np.float64]
 _SMALLEST_LEG_BETA = 0.25
@@ -49,7 +49,7 @@ class Selector:
             reach = np.minimum(np.ceil(share * (1 + buffer) - 1e-9), count // sides if buffer else 0).astype(np.int64)
             seated = self._seated.setdefault(code, np.zeros((sides, scores.shape[1])))
             ordered = np.sort(group, axis=1)
-            _seat(kernel_input(group, np.float32), ordered, count, share, reach, seat_weight, seated, weights)
+            _seat(frozen(group, np.float32), ordered, count, share, reach, seat_weight, seated, weights)
         return weights
 
     def _by_score(self, scores: Grid32, sectors: NDArray[np.int16] | None) -> Weights:

@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from outsample.data.arrays import frozen
 from outsample.data.panel import Grid, Panel
-from outsample.problem.holding import kernel_input
 
 Grid32 = NDArray[np.float32]
 
@@ -19,7 +19,7 @@ _LARGEST_MOVE = 0.5
 def moving_average(values: Grid, half_life: float, fewest: int = 1) -> Grid32:
     """The exponentially weighted mean of each column so far. It carries over gaps; NaN before `fewest` values."""
     means = np.empty(values.shape, np.float32)
-    _average(kernel_input(values, np.float32), 0.5 ** (1 / half_life), fewest, means)
+    _average(frozen(values, np.float32), 0.5 ** (1 / half_life), fewest, means)
     return means
 
 

@@ -1,12 +1,13 @@
 """What a position opened on a signal really earns, and when that became known."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba import njit
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
+from outsample.data.arrays import frozen
 from outsample.data.panel import Grid, Mask, Panel
 from outsample.errors import InputError
 from outsample.problem.timing import Timing, entry_lag
@@ -62,7 +63,7 @@ class Quotes:
             delisting[ends < dates] = panel.delisting_return[ends[ends < dates], each[ends < dates]]
         last_close = panel.close[ends - 1, each].astype(np.float64)
         announced = ~np.isnan(delisting)
-        prices = kernel_input(price, np.float64)
+        prices = frozen(price, np.float64)
         return cls(timing, prices, ends, last_close, np.nan_to_num(delisting), announced, panel.carried)
 
     @property
@@ -94,7 +95,7 @@ class Quotes:
                 last_close[asset] /= move
             if len(bars) and implausible[self.ends[asset] - 1, asset]:
                 last_close[asset] = price[bars[-1], asset]
-        return replace(self, price=kernel_input(price, np.float64), last_close=last_close)
+        return replace(self, price=frozen(price, np.float64), last_close=last_close)
 
     def holding_returns(self, horizon: int) -> HoldingReturns:
         returns = np.full(self.price.shape, np.nan, np.float32)
@@ -114,13 +115,6 @@ class Quotes:
 def holding_returns(panel: Panel, timing: Timing, horizon: int) -> HoldingReturns:
     """The return from entry to the first bar at least `horizon` periods later, or to the end of the asset's prices."""
     return Quotes.of(panel, timing).holding_returns(horizon)
-
-
-def kernel_input(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-    """A contiguous read-only view, so that a kernel is compiled once whatever it is handed."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -7,9 +7,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from outsample.data.arrays import frozen
 from outsample.data.panel import Grid
 from outsample.features.cross_section import sort_row, workspace
-from outsample.problem.holding import kernel_input
 
 Places = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
@@ -38,7 +38,7 @@ class Ordering:
         places: type[np.signedinteger[Any]] = np.int16 if grid.shape[1] < 2**14 else np.int32
         order, below, through = np.full((3, *grid.shape), -1, places)
         count = np.empty(len(grid), places)
-        _sort(kernel_input(grid, np.float32), order, below, through, count)
+        _sort(frozen(grid, np.float32), order, below, through, count)
         return cls(order, below, through, count)
 
     def __getitem__(self, dates: slice | NDArray[np.intp]) -> Self:
@@ -69,7 +69,7 @@ def grouped_rank_ic(
     _correlate(
         (first.order, first.through, first.count),
         (second.order, second.through, second.count),
-        kernel_input(groups, np.int16),
+        frozen(groups, np.int16),
         correlations,
     )
     return correlations
@@ -93,8 +93,8 @@ def grouped_quantile_returns(
     totals, weights = np.zeros((2, len(returns), group_count, quantiles))
     _total_by_quantile(
         (ranked.below, ranked.through, ranked.count),
-        kernel_input(returns, np.float32),
-        kernel_input(groups, np.int16),
+        frozen(returns, np.float32),
+        frozen(groups, np.int16),
         totals,
         weights,
     )
