@@ -126,3 +126,27 @@ def test_gaps_are_filled_from_the_training_rows_alone():
 def test_a_failing_model_is_named_with_its_cause(table):
     with pytest.raises(InputError, match=r"'broken' failed on .*ValueError"):
         run(table, k_fold(table, 2), [Entry("broken", PCA(5))], seeds=1)
+
+
+class FailsOnce(Mean):
+    fits = 0
+
+    def fit(self, X, y):
+        type(self).fits += 1
+        raise ZeroDivisionError("no luck")
+
+
+def test_a_failed_model_loses_nothing_but_itself_and_its_ensemble(table):
+    folds, others = k_fold(table, 6), table_entries()[::4]
+    broken = [Entry("broken", FailsOnce(), label="class"), Entry("both", Average(), depends_on=("forest", "broken"))]
+    fitted = run(table, folds, [*broken, *others], seeds=1, jobs=1)
+    assert list(fitted) == ["forest", "linear"]
+    assert "ZeroDivisionError: no luck" in fitted.failed["broken"]
+    assert fitted.failed["both"] == "It needs 'broken', which failed."
+    assert FailsOnce.fits == 1
+    np.testing.assert_array_equal(fitted["forest"].outputs, run(table, folds, others, seeds=1)["forest"].outputs)
+
+
+def test_a_failed_baseline_stops_the_run(table):
+    with pytest.raises(InputError, match="'broken' failed"):
+        run(table, k_fold(table, 2), [table_entries()[0], Entry("broken", PCA(5), "baseline")], seeds=1)

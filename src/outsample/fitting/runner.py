@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
+from outsample.errors import InputError
 from outsample.fitting.curves import CurveLosses, curve_point, curve_windows
 from outsample.fitting.entry import Entry
 from outsample.fitting.fit import Fit, fit, outputs_of
@@ -54,6 +55,15 @@ class Fitted:
     curves: Sequence[CurveLosses] = ()
 
 
+class Fits(dict[str, Fitted]):
+    """The entries that were fitted, by name."""
+
+    def __init__(self, fitted: Mapping[str, Fitted], failed: Mapping[str, str] | None = None) -> None:
+        super().__init__(fitted)
+        self.failed = dict(failed or {})
+        """Why each model that is left out failed."""
+
+
 def scored_rows(folds: Sequence[Fold]) -> RowIndex:
     """The row of the problem behind each output."""
     return np.concatenate([fold.test for fold in folds])
@@ -67,9 +77,13 @@ def run(
     seeds: int,
     jobs: int | None = None,
     progress: bool = False,
-) -> dict[str, Fitted]:
-    """Fit every entry on every fold. `jobs` changes how long this takes and nothing else."""
-    pool = _Pool(ProblemRef(problem, jobs or -1), jobs, progress)
+) -> Fits:
+    """Fit every entry on every fold. `jobs` changes how long this takes and nothing else.
+
+    A model that fails is left out, with any ensemble that needs it. If a baseline fails, or every model, this raises.
+    """
+    failures = _Failures(entries)
+    pool = _Pool(ProblemRef(problem, jobs or -1), jobs, progress, failures)
     trained = [entry for entry in entries if not entry.depends_on]
     collectors = {entry.name: _Collector(entry, folds, seeds if entry.seed_parameters else 1) for entry in trained}
     chosen = _tune(pool, folds, [entry for entry in trained if entry.space and entry.trials])
@@ -78,6 +92,7 @@ def run(
         (number, entry.with_values(chosen[entry.name][number].values) if entry.name in chosen else entry, seed)
         for number in range(len(folds))
         for entry in trained
+        if entry.name not in failures
         for seed in range(collectors[entry.name].seeds)
     ]
     calls = [
@@ -85,24 +100,51 @@ def run(
         for number, entry, seed in work
     ]
     for done, (number, entry, seed) in zip(pool.map(f"{len(work):,} fits", fit, calls), work, strict=True):
-        collectors[entry.name].add(done, number, seed)
+        if done is not None:
+            collectors[entry.name].add(done, number, seed)
     labels = [
         {name: label[fold.train[sample]] for name, label in pool.ref.problem.labels.items()}
         for fold, sample in zip(folds, samples, strict=True)
     ]
+    curves = {entry.name: _curves(pool, folds, entry) for entry in trained if entry.name not in failures}
     fitted = {
-        name: collector.finish(labels, chosen.get(name, ()), _curves(pool, folds, collector.entry))
+        name: collector.finish(labels, chosen.get(name, ()), curves[name])
         for name, collector in collectors.items()
+        if name not in failures
     }
     for entry in entries:
-        if entry.depends_on:
+        if entry.depends_on and entry.name not in failures:
             fitted[entry.name] = _combine(entry, [fitted[name] for name in entry.depends_on])
-    return {entry.name: fitted[entry.name] for entry in entries}
+    return Fits({entry.name: fitted[entry.name] for entry in entries if entry.name in fitted}, failures.messages)
 
 
 def validation_curves(problem: Problem, folds: Sequence[Fold], entry: Entry, jobs: int | None) -> list[CurveLosses]:
     """An entry's curves alone. No test row is scored."""
-    return _curves(_Pool(ProblemRef(problem), jobs, progress=False), folds, entry)
+    return _curves(_Pool(ProblemRef(problem), jobs, False, _Failures([entry])), folds, entry)
+
+
+class _Failures:
+    """The entries that are out of the run."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._entries = entries
+        self.messages: dict[str, str] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.messages
+
+    def add(self, name: str, error: InputError) -> None:
+        """Raises if what remains cannot be judged."""
+        self.messages[name] = str(error)
+        for entry in self._entries:
+            for part in entry.depends_on:
+                if part in self:
+                    self.messages.setdefault(entry.name, f"It needs {part!r}, which failed.")
+        left = [entry for entry in self._entries if entry.name not in self]
+        if any(each.role == "baseline" and each.name in self for each in self._entries):
+            raise error
+        if not any(each.role == "model" for each in left):
+            raise error
 
 
 @dataclass(frozen=True)
@@ -110,17 +152,22 @@ class _Pool:
     ref: ProblemRef
     jobs: int | None
     progress: bool
+    failures: _Failures
 
-    def map(self, title: str, function: Callable[..., T], calls: Sequence[tuple[Any, ...]]) -> Iterator[T]:
-        """`function(ref, fold, entry, ...)` for each call, in order."""
+    def map(self, title: str, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
+        """`function(ref, fold, entry, ...)` for each call, in order; None once the entry has failed."""
         pool = Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
         # A model's share of the work is in proportion to its training rows, which keeps the time left honest.
         sizes = [len(fold.train) * (entry.role == "model") for fold, entry, *_ in calls]
         _thread_pools.cache_clear()
         with _thread_pools().limit(limits=1), progress_bar(title, sum(sizes), shown=self.progress) as advance:
-            results = pool(delayed(_alone)(function, self.ref, *call) for call in calls)
-            for done, size in zip(results, sizes, strict=True):
-                yield done
+            results = pool(
+                delayed(_alone)(None if call[1].name in self.failures else function, self.ref, *call) for call in calls
+            )
+            for done, size, (_, entry, *_) in zip(results, sizes, calls, strict=True):
+                if isinstance(done, InputError) and entry.name not in self.failures:
+                    self.failures.add(entry.name, done)
+                yield None if entry.name in self.failures else done
                 advance(size)
 
 
@@ -140,6 +187,8 @@ def _curves(pool: _Pool, folds: Sequence[Fold], entry: Entry) -> list[CurveLosse
         windows, values = [inner_fold(pool.ref.problem, fold) for fold in curve_windows(folds)], points(dimension)
         calls = [(window, entry, parameter, value) for window in windows for value in values]
         found = list(pool.map(f"{len(calls):,} fits for a validation curve", curve_point, calls))
+        if entry.name in pool.failures:
+            break
         by_window = [found[first : first + len(values)] for first in range(0, len(found), len(values))]
         curves.append(CurveLosses.join(pool.ref.problem, entry, parameter, by_window))
     return curves
@@ -157,11 +206,14 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _alone(function: Callable[..., T], *arguments: Any) -> T:
+def _alone(function: Callable[..., T] | None, *arguments: Any) -> T | InputError | None:
     """Sums split over threads round differently, so each fit gets one thread and the cores go to whole fits."""
     # OpenMP keeps its limit for each calling thread, and a worker process has pools of its own.
     with _thread_pools().limit(limits=1):
-        return function(*arguments)
+        try:
+            return function(*arguments) if function else None
+        except InputError as error:
+            return error
 
 
 class _Collector:
