@@ -26,15 +26,28 @@ if TYPE_CHECKING:
     from outsample.problem.cross_validation import WalkForward as WalkForward
     from outsample.results.result import Result as Result
     from outsample.results.result import load as load
+    from outsample.tasks.allocate.task import allocate as allocate
     from outsample.tasks.audit import audit as audit
+    from outsample.tasks.cache import cache as cache
+    from outsample.tasks.cluster.task import cluster as cluster
     from outsample.tasks.demo import demo as demo
     from outsample.tasks.download import download as download
+    from outsample.tasks.factors.task import factors as factors
+    from outsample.tasks.hedge.task import hedge as hedge
     from outsample.tasks.inspect import inspect as inspect
     from outsample.tasks.learns import learns as learns
+    from outsample.tasks.predict import predict as predict
     from outsample.tasks.rank.task import rank as rank
     from outsample.tasks.run import run as run
+    from outsample.tasks.surface.task import surface as surface
+    from outsample.tasks.table.task import table as table
+    from outsample.tasks.text.task import text as text
+    from outsample.tasks.timing.task import timing as timing
     from outsample.tasks.trials import trials as trials
     from outsample.tasks.validation_curve import validation_curve as validation_curve
+    from outsample.tasks.volatility.task import volatility as volatility
+    from outsample.trading.commands import flatten as flatten
+    from outsample.trading.commands import trade as trade
 
 # Each name is imported on first use, so that the command starts without NumPy, numba or scikit-learn.
 _MODULES = {
@@ -56,6 +69,19 @@ _MODULES = {
     "Result": "results.result",
     "analyse_signal": "judging.signals.analysis",
     "audit": "tasks.audit",
+    "volatility": "tasks.volatility.task",
+    "timing": "tasks.timing.task",
+    "table": "tasks.table.task",
+    "text": "tasks.text.task",
+    "factors": "tasks.factors.task",
+    "cluster": "tasks.cluster.task",
+    "surface": "tasks.surface.task",
+    "allocate": "tasks.allocate.task",
+    "hedge": "tasks.hedge.task",
+    "cache": "tasks.cache",
+    "predict": "tasks.predict",
+    "trade": "trading.commands",
+    "flatten": "trading.commands",
     "compute_features": "features.compute",
     "demo": "tasks.demo",
     "download": "tasks.download",

@@ -30,6 +30,17 @@ def show(value: Any, spec: str = "") -> str:
     return text if text.strip("+-0.%") else text.lstrip("+-")
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """`a`, `a and b`, `a, b and c`; a long list ends in a count."""
+    shown = [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 day`, `2,000 days`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 @dataclass(frozen=True)
 class TerminalTable:
     """Rows of plain text under headings. Columns that do not fit continue below, so no figure is ever broken."""

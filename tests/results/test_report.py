@@ -1,7 +1,3 @@
-import os
-import shutil
-import subprocess
-
 import numpy as np
 import polars as pl
 import pytest
@@ -35,26 +31,8 @@ def test_the_report_says_that_its_data_is_simulated(result):
     assert "simulated data" in result.report.partition("</header>")[0]
 
 
-def test_every_chart_draws_in_a_browser_without_a_complaint(result, tmp_path):
-    browser = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
-    (tmp_path / "report.html").write_text(result.report, "utf-8")
-    flags = [
-        *("--headless", "--disable-gpu", "--no-first-run", "--disable-quic", "--disable-sync"),
-        *("--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"),
-        *(
-            "--enable-logging=stderr",
-            "--virtual-time-budget=20000",
-            "--dump-dom",
-            f"--user-data-dir={tmp_path / 'user'}",
-        ),
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-    ]
-    page = subprocess.run(
-        [browser, *flags, (tmp_path / "report.html").as_uri()], capture_output=True, text=True, timeout=180
-    )
-    # The page's own policy forbids any request, and a refused one would show in the console.
-    assert [line for line in page.stderr.splitlines() if ":CONSOLE" in line] == []
-    assert page.stdout.count('class="chart js-plotly-plot"') == result.report.count('<div class="chart">') > 15
+def test_every_chart_draws_in_a_browser_without_a_complaint(result, browser):
+    assert browser(result.report) > 15
 
 
 def test_a_thinned_line_keeps_its_ends_and_extremes():

@@ -19,7 +19,7 @@ _WIDTH_OF_A_LOG = 120
 def execute(command: str, purpose: str, options_path: str, arguments: Sequence[str]) -> None:
     """Parse, run and print."""
     module, _, name = options_path.partition(":")
-    options = getattr(import_module(f"outsample.tasks.{module}"), name)
+    options = getattr(import_module(f"outsample.{module}"), name)
     out = f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}"
     if issubclass(options, StudyOptions) and arguments and not arguments[0].startswith("-"):
         study = read_study(Path(arguments[0]))

@@ -10,16 +10,37 @@ import outsample
 from outsample.errors import InputError, unknown_name
 
 # Each command is the public function of the same name, with the options class named here.
-COMMANDS = {
-    "audit": ("Rerun a study on cut-off data to find leaks", "audit:AuditOptions"),
-    "demo": ("See a whole study on a simulated market; needs no files", "demo:DemoOptions"),
-    "download": ("Fetch prices, index membership, rates or factors", "download:DownloadOptions"),
-    "inspect": ("Show how a file was read and what is wrong with it", "inspect:InspectOptions"),
-    "learns": ("Does a model get better with more history?", "learns:LearnsOptions"),
-    "rank": ("Which assets beat the others next?", "rank.options:RankOptions"),
-    "run": ("Run a study file", "run:RunOptions"),
-    "trials": ("List and compare what has been tried", "trials:TrialsOptions"),
+_TASKS = {
+    "rank": ("Which assets beat the others next?", "tasks.rank.options:RankOptions"),
+    "volatility": ("How much will it move?", "tasks.volatility.options:VolatilityOptions"),
+    "timing": ("The market's next return, or its sign?", "tasks.timing.options:TimingOptions"),
+    "table": ("Default, fraud, rating: any target in any table", "tasks.table.options:TableOptions"),
+    "text": ("What does this text say?", "tasks.text.options:TextOptions"),
+    "factors": ("What few things move all these series?", "tasks.factors.options:FactorsOptions"),
+    "cluster": ("Which assets belong together?", "tasks.cluster.options:ClusterOptions"),
+    "surface": ("Implied volatility at any strike and expiry", "tasks.surface.options:SurfaceOptions"),
+    "allocate": ("Which weights?", "tasks.allocate.options:AllocateOptions"),
+    "hedge": ("How to hedge an option under costs?", "tasks.hedge.options:HedgeOptions"),
 }
+_DATA = {
+    "demo": ("See whole studies; needs no files", "tasks.demo:DemoOptions"),
+    "download": ("Fetch prices, index membership, rates or factors", "tasks.download:DownloadOptions"),
+    "inspect": ("Show how a file was read and what is wrong with it", "tasks.inspect:InspectOptions"),
+}
+_STUDIES = {
+    "run": ("Run a study file", "tasks.run:RunOptions"),
+    "audit": ("Rerun a study on cut-off data to find leaks", "tasks.audit:AuditOptions"),
+    "learns": ("Does a model get better with more history?", "tasks.learns:LearnsOptions"),
+    "trials": ("List and compare what has been tried", "tasks.trials:TrialsOptions"),
+    "cache": ("Show and prune the stored fits", "tasks.cache:CacheOptions"),
+}
+_DESK = {
+    "predict": ("Refit a study's model and score new data", "tasks.predict:PredictOptions"),
+    "trade": ("Turn a ranking study's book into orders", "trading.options:TradeOptions"),
+    "flatten": ("Close every position that a strategy owns", "trading.options:FlattenOptions"),
+}
+_GROUPS = {"to begin": _DATA, "tasks": _TASKS, "with a study": _STUDIES, "on the desk": _DESK}
+COMMANDS = _DATA | _TASKS | _STUDIES | _DESK
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -55,8 +76,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<10}{purpose}" for name, (purpose, _) in COMMANDS.items())
+    commands = "\n\n".join(
+        "\n".join([f"{title}:", *(f"  {name:<12}{purpose}" for name, (purpose, _) in group.items())])
+        for title, group in _GROUPS.items()
+    )
     return (
-        f"usage: outsample COMMAND [OPTIONS]\n\n{outsample.__doc__}\n\ncommands:\n{commands}\n\n"
+        f"usage: outsample COMMAND [OPTIONS]\n\n{outsample.__doc__}\n\n{commands}\n\n"
         "`outsample COMMAND --help` lists a command's options, and `outsample --version` the version."
     )

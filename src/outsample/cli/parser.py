@@ -37,7 +37,7 @@ def parse(command: str, purpose: str, options: type[Options], arguments: Sequenc
         parser.error(f"unknown option {name!r}" + "".join(f"; the nearest is {each}" for each in nearest))
     if unknown:
         parser.error(f"unexpected argument {unknown[0]!r}")
-    if "prices" in options.positional:
+    if any(fields[name].annotation is Any for name in options.positional):
         _refuse_spaced_lists(parser, arguments, fields)
     return {name: _joined(value, fields[name]) for name, value in vars(typed).items() if value != []}
 

@@ -34,6 +34,11 @@ def export_table(table: Table, path: str | os.PathLike[str]) -> None:
     _write([table.frame.select(*keys, pl.exclude(keys))], Path(path), table.files)
 
 
+def export_frame(frame: pl.DataFrame, path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> None:
+    """Write any frame, never over one of the files in `inputs`. Text that a spreadsheet would run stays text."""
+    _write([frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))], Path(path), inputs)
+
+
 def store_panel(panel: Panel, folder: str | os.PathLike[str]) -> dict[str, Any]:
     """Keep a panel in a run folder. Returns the arguments that read it again, with paths relative to the folder."""
     name = f"panel{STORED_SUFFIX}"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.display import listed
 from outsample.errors import unknown_name
 from outsample.judging.bootstrap import Bootstrap
 from outsample.judging.comparisons import model_confidence_set, overfitting_probability, superior_predictive_ability
@@ -128,24 +129,24 @@ def _decide(
     own: Mapping[str, Contrast], versus: Mapping[str, Versus], lost: Sequence[str], p_alone: float
 ) -> tuple[Verdict, str]:
     if lost:
-        return "loses", f"It is worse than {_listed(lost)} by more than chance would explain."
+        return "loses", f"It is worse than {listed(lost)} by more than chance would explain."
     if not all(each.enough for each in own.values()):
         return "inconclusive", "There are too few independent observations to tell an edge from luck."
     if same := [name for name, each in own.items() if not each.differing]:
-        return "inconclusive", f"Its results are the same as those of {_listed(same)}."
+        return "inconclusive", f"Its results are the same as those of {listed(same)}."
     if behind := [name for name, each in own.items() if each.edge <= 0]:
-        return "inconclusive", f"It is not ahead of {_listed(behind)}, but the gap could be chance."
+        return "inconclusive", f"It is not ahead of {listed(behind)}, but the gap could be chance."
     unproven = [name for name, each in versus.items() if each.p_beats > LEVEL]
     if not unproven:
         return "beats", "It is better than every baseline by more than chance would explain."
     if p_alone <= LEVEL:
         return "inconclusive", (
-            f"Its lead over {_listed(unproven)} would count had nothing else been tried, "
+            f"Its lead over {listed(unproven)} would count had nothing else been tried, "
             "but the best of this many trials could show it by chance."
         )
     by_seed = all(each.p_value(1, seeded=False) <= LEVEL for each in own.values())
     doubt = "depends on the seed" if by_seed else "could be chance"
-    return "inconclusive", f"It is ahead of every baseline, but its lead over {_listed(unproven)} {doubt}."
+    return "inconclusive", f"It is ahead of every baseline, but its lead over {listed(unproven)} {doubt}."
 
 
 def _with_stress(entry: EntryJudgement, outcomes: Mapping[str, EntryJudgement]) -> EntryJudgement:
@@ -153,12 +154,12 @@ def _with_stress(entry: EntryJudgement, outcomes: Mapping[str, EntryJudgement]) 
     failed = {name: each for name, each in outcomes.items() if each.verdict != entry.verdict}
     if entry.verdict == "inconclusive" or not failed:
         return entry
-    claim = "beats every baseline" if entry.verdict == "beats" else f"loses to {_listed(entry.loses_to)}"
+    claim = "beats every baseline" if entry.verdict == "beats" else f"loses to {listed(entry.loses_to)}"
     faults = [
         f"that does not hold {name}" if each.enough_units else f"there is too little data to confirm that {name}"
         for name, each in failed.items()
     ]
-    reason = f"It {claim} on the data as given, but {_listed(faults)}."
+    reason = f"It {claim} on the data as given, but {listed(faults)}."
     return replace(entry, verdict="inconclusive", reason=reason, loses_to=())
 
 
@@ -201,7 +202,3 @@ def _diebold_mariano(evidence: Evidence, scores: Scores) -> dict[str, dict[str, 
         }
         for model in evidence.models
     }
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -19,6 +19,10 @@ class Model:
     params: Mapping[str, Any] = field(default_factory=dict)
     binned: bool = False
     """Whether it can read a fold's shared bins in place of the numbers."""
+    inputs: str = "features"
+    """The input of the problem that it reads."""
+    rehearsed: bool = True
+    """Whether a trial fit on one column of numbers can check its parameters."""
 
 
 _TREE = {"max_depth": 8, "min_samples_leaf": 500}

@@ -1,4 +1,4 @@
-"""Line and bar charts, as the plain figures that plotly.js draws."""
+"""Charts, as the plain figures that plotly.js draws."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from outsample.results.content import Chart
+from outsample.results.content import Chart, Pictures
 
 Styles = Mapping[str, Mapping[str, Any]]
 
@@ -21,7 +21,8 @@ _GREYS = (
     ("#999999", "longdash"),
     ("#aaaaaa", "solid"),
 )
-_MOST_POINTS = 700
+_SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x", "triangle-down", "star")
+_MOST_POINTS, _MOST_DOTS, _MOST_WRITTEN = 700, 1500, 12
 
 
 def styles(models: Iterable[str], baselines: Iterable[str] = ()) -> Styles:
@@ -48,17 +49,8 @@ def lines(
     traces = []
     for name, values in series.items():
         y = np.asarray(values, float)
-        kept = _outline(y)
-        traces.append(
-            {
-                "name": _text(name),
-                "mode": "lines" if len(y) > 40 else "lines+markers",
-                "x": _labels(along[kept]),
-                "y": _numbers(y[kept]),
-                "line": style[name],
-                "marker": {"size": 5},
-            }
-        )
+        mode = "lines" if len(y) > 40 else "lines+markers"
+        traces.append({"mode": mode, "line": style[name], "marker": {"size": 5}, **_trace(name, along, y, _outline(y))})
     x_axis: dict[str, Any] = {"title": {"text": _text(x_title)}, **({"type": "log", "dtick": 1} if log_x else {})}
     if along.dtype.kind in "iu" and not log_x and len(along) and np.ptp(along) < 10:
         # Left alone, a few years get ticks such as 2,018.4.
@@ -92,6 +84,91 @@ def bars(
     return Chart(title, traces, layout, wide)
 
 
+def curves(
+    title: str,
+    drawn: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    *,
+    dots: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    labels: Mapping[str, Sequence[Any]] | None = None,
+    style: Styles | None = None,
+    spec: str = "",
+    x_spec: str = "",
+    x_title: str = "",
+    y_title: str = "",
+    wide: bool = False,
+) -> Chart:
+    """Lines and `dots` that each have their own x and y. NaN breaks a line, and `labels` name a series' dots."""
+    drawn, dots = drawn or {}, dots or {}
+    style, traces = {**styles(dict.fromkeys([*drawn, *dots])), **(style or {})}, []
+    for (name, (x, y)), symbol in zip(dots.items(), cycle(_SYMBOLS)):
+        kept = np.unique(np.linspace(0, np.size(x) - 1, min(np.size(x), _MOST_DOTS)).astype(int))
+        marker = {"color": style[name]["color"], "symbol": symbol, "size": 5 if len(kept) > 50 else 8, "opacity": 0.7}
+        text = {"text": [_text(labels[name][at]) for at in kept]} if labels and name in labels else {}
+        traces.append({"mode": "markers", "marker": marker, **text, **_trace(name, x, y, kept)})
+    traces += [{"mode": "lines", "line": style[name], **_trace(name, x, y)} for name, (x, y) in drawn.items()]
+    layout = {
+        "xaxis": {**_value_axis(x_spec), "title": {"text": _text(x_title)}},
+        "yaxis": {**_value_axis(spec), "title": {"text": _text(y_title)}},
+        "hovermode": "closest",
+    }
+    return Chart(title, traces, layout, wide)
+
+
+def areas(title: str, x: ArrayLike, series: Mapping[str, ArrayLike], *, spec: str = "", wide: bool = False) -> Chart:
+    """Series stacked on one another, such as a portfolio's weights."""
+    style, kept = styles(series), slice(None, None, -(-np.size(x) // _MOST_POINTS) or 1)
+    traces = [
+        {"stackgroup": "all", "line": {**style[name], "width": 0.5}, **_trace(name, x, y, kept)}
+        for name, y in series.items()
+    ]
+    return Chart(title, traces, {"yaxis": _value_axis(spec)}, wide)
+
+
+def heatmap(
+    title: str,
+    values: ArrayLike,
+    *,
+    rows: Sequence[Any],
+    columns: Sequence[Any],
+    spec: str = ".2f",
+    x_title: str = "",
+    y_title: str = "",
+    wide: bool = False,
+) -> Chart:
+    """Rows from the top down. Values of both signs are blue and orange about zero; a small map shows its numbers."""
+    grid = np.asarray(values, float)
+    signed = np.nanmin(grid) < 0
+    trace = {
+        "type": "heatmap",
+        "z": [_numbers(row) for row in grid],
+        "x": [_text(each) for each in columns],
+        "y": [_text(each) for each in rows],
+        "colorscale": [[0, "#d55e00"], [0.5, "#fff"], [1, "#0072b2"]] if signed else [[0, "#fff"], [1, "#0072b2"]],
+        "zhoverformat": spec,
+        "colorbar": {"thickness": 10, "tickformat": _value_axis(spec)["tickformat"]},
+        **({"zmid": 0} if signed else {}),
+        **({"texttemplate": f"%{{z:{spec}}}", "showscale": False} if max(grid.shape) <= _MOST_WRITTEN else {}),
+    }
+    axis = {"type": "category", "showgrid": False}
+    layout = {
+        "xaxis": {**axis, "title": {"text": _text(x_title)}},
+        "yaxis": {**axis, "title": {"text": _text(y_title)}, "autorange": "reversed"},
+        "hovermode": "closest",
+    }
+    return Chart(title, [trace], layout, wide)
+
+
+def pictures(title: str, images: Mapping[str, NDArray[Any]]) -> Pictures:
+    """Black and white images of one size by caption, each as rows from the top down. Any lit pixel is white."""
+    height, width = next(iter(images.values())).shape
+    paths = {caption: "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(each)) for caption, each in images.items()}
+    return Pictures(title, list(paths.items()), (width, height))
+
+
+def _trace(name: str, x: ArrayLike, y: ArrayLike, kept: NDArray[np.intp] | slice = slice(None)) -> dict[str, Any]:
+    return {"name": _text(name), "x": _labels(np.asarray(x)[kept]), "y": _numbers(np.asarray(y, float)[kept])}
+
+
 def _value_axis(spec: str) -> dict[str, Any]:
     return {"tickformat": "~%" if spec.endswith("%") else "", "hoverformat": spec}
 
@@ -111,7 +188,9 @@ def _text(value: Any) -> str:
 
 
 def _labels(x: NDArray[Any]) -> list[Any]:
-    return x.tolist() if x.dtype.kind in "iuf" else [_text(each) for each in x]
+    if x.dtype.kind == "f":
+        return _numbers(x)
+    return x.tolist() if x.dtype.kind in "iu" else [_text(each) for each in x]
 
 
 def _numbers(y: NDArray[np.float64]) -> list[float | None]:

@@ -38,7 +38,19 @@ class Points:
     kind: ClassVar[str] = "points"
 
 
-Block = str | Table | Chart | Points
+@dataclass(frozen=True)
+class Pictures:
+    """Small images side by side, drawn pixel for pixel; `results.charts.pictures` makes them."""
+
+    title: str
+    items: Sequence[tuple[str, str]]
+    """Each caption, with its image as SVG path data."""
+    size: tuple[int, int]
+    """Width and height in pixels."""
+    kind: ClassVar[str] = "pictures"
+
+
+Block = str | Table | Chart | Points | Pictures
 
 
 @dataclass(frozen=True)

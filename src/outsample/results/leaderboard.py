@@ -1,5 +1,6 @@
 """The leaderboard, read from a summary, for the terminal and the report alike."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from rich.text import Text
 
 from outsample.display import TerminalTable
 from outsample.results.content import Table
-from outsample.results.formats import METRICS, Heading
+from outsample.results.formats import Heading
 
 VERDICT_COLOURS = {"beats": "bold green", "loses": "red", "inconclusive": "yellow", "suspect": "bold magenta"}
 
@@ -19,7 +20,8 @@ def leaderboard(summary: Mapping[str, Any]) -> Table:
     sign = -1 if board["higher_is_better"] else 1
 
     def place(item: tuple[str, Mapping[str, Any]]) -> tuple[bool, float]:
-        return item[1]["role"] == "baseline", sign * (item[1]["metrics"][board["decided_on"]] or 0)
+        value = item[1]["metrics"].get(board["decided_on"])
+        return item[1]["role"] == "baseline", math.inf if value is None else sign * value
 
     rows = [
         [
@@ -29,8 +31,8 @@ def leaderboard(summary: Mapping[str, Any]) -> Table:
         ]
         for name, entry in sorted(summary["entries"].items(), key=place)
     ]
-    verdicts = [Heading(verdict.capitalize()) for verdict in board["verdicts"]]
-    return Table([Heading("Entry"), *verdicts, *(METRICS[metric] for metric in board["metrics"])], rows)
+    verdicts = [Heading(verdict.replace("_", " ").capitalize()) for verdict in board["verdicts"]]
+    return Table([Heading("Entry"), *verdicts, *(Heading(*each) for each in board["metrics"].values())], rows)
 
 
 def terminal_table(table: Table) -> TerminalTable:

@@ -4,7 +4,7 @@ import json
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import version
@@ -17,21 +17,26 @@ import polars as pl
 import tomli_w
 from rich.console import Group
 
+from outsample.data.export import export_frame
 from outsample.display import Printable
+from outsample.extras import available
 from outsample.results import folder as run_folder
 from outsample.results.leaderboard import terminal_view
 from outsample.results.report import render_notebook
 
 _LIBRARIES = ("outsample", "numpy", "numba", "polars", "scikit-learn", "lightgbm")
+_OPTIONAL_LIBRARIES = ("arch", "torch", "transformers", "skfolio")
+_SPREADSHEET_ROWS, _SPREADSHEET_CELLS = 2**20, 10_000_000
 
 
 def summary_head(task: str) -> dict[str, Any]:
     """The fields with which every summary begins."""
+    used = (*_LIBRARIES, *filter(available, _OPTIONAL_LIBRARIES))
     return {
         "format_version": run_folder.FORMAT_VERSION,
         "task": task,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "versions": {"python": python_version(), **{library: version(library) for library in _LIBRARIES}},
+        "versions": {"python": python_version(), **{library: version(library) for library in used}},
     }
 
 
@@ -49,6 +54,8 @@ class Result(Printable):
     """The page that `report.html` holds."""
     write_study: Callable[[Path], Mapping[str, Any]]
     """Stores, under a folder, any input that was given in memory, and returns the study's resolved options."""
+    exports: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    """The task's further tables by name. Each is saved as Parquet, and as CSV too if a spreadsheet could open it."""
 
     @cached_property
     def predictions(self) -> pl.DataFrame:
@@ -78,6 +85,9 @@ class Result(Printable):
             (scratch / run_folder.REPORT).write_text(self.report, "utf-8")
             self.evidence.write_parquet(scratch / run_folder.EVIDENCE)
             self.lazy_predictions.sink_parquet(scratch / run_folder.PREDICTIONS, compression="lz4", statistics=False)
+            for name, table in self.exports.items():
+                for ending in ("parquet", "csv") if _fits_a_spreadsheet(table) else ("parquet",):
+                    export_frame(table, scratch / run_folder.EXPORTS / f"{name}.{ending}")
         return folder
 
     def __rich__(self) -> Group:
@@ -85,6 +95,11 @@ class Result(Printable):
 
     def _repr_html_(self) -> str:
         return render_notebook(self.summary)
+
+
+def _fits_a_spreadsheet(table: pl.DataFrame) -> bool:
+    small = table.height < _SPREADSHEET_ROWS and table.height * table.width <= _SPREADSHEET_CELLS
+    return small and not any(kind.is_nested() for kind in table.dtypes)
 
 
 def load(folder: str | PathLike[str]) -> Result:
@@ -102,4 +117,8 @@ def load(folder: str | PathLike[str]) -> Result:
         pl.scan_parquet(folder / run_folder.PREDICTIONS, glob=False),
         (folder / run_folder.REPORT).read_text("utf-8"),
         copy_study,
+        {
+            path.stem: pl.read_parquet(path, glob=False)
+            for path in sorted((folder / run_folder.EXPORTS).glob("*.parquet"))
+        },
     )

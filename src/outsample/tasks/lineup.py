@@ -16,7 +16,7 @@ from outsample.features.imports import import_object
 from outsample.fitting.entry import Entry
 from outsample.models.adapted import Adapted
 from outsample.models.baselines import Average
-from outsample.models.catalog import ENSEMBLES, MODELS
+from outsample.models.catalog import ENSEMBLES, MODELS, Model
 from outsample.models.recipe import build, class_path, from_plain, parameters_of, settings_of, to_plain
 
 Params = Mapping[str, Mapping[str, Any]]
@@ -28,7 +28,8 @@ class Labels:
     """The names, in the problem, of the label that classifiers learn (None to regress) and of the one for numbers."""
 
     classes: str | None
-    numbers: str
+    numbers: str | None
+    """None too where models learn with no label."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,13 @@ class Contender:
 
 
 def line_up(
-    models: Sequence[Any], params: Params, labels: Labels, *, sizes: Params, taken: Sequence[str] = ()
+    models: Sequence[Any],
+    params: Params,
+    labels: Labels,
+    *,
+    sizes: Params,
+    taken: Sequence[str] = (),
+    catalog: Mapping[str, Model] = MODELS,
 ) -> list[Contender]:
     """A contender for each of `models`, and for any that an ensemble needs.
 
@@ -60,7 +67,7 @@ def line_up(
 
     def contender(name: str, model: Any) -> Contender:
         own = {**(sizes.get(model, {}) if isinstance(model, str) else {}), **params.get(name, {})}
-        return _contender(name, model, own, labels)
+        return _contender(name, model, own, labels, catalog)
 
     contenders: dict[str, Contender] = {}
     for name, model in _named(models):
@@ -102,25 +109,29 @@ def _default_name(kind: str) -> str:
     return re.split("[.:]", kind)[-1]
 
 
-def _contender(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
+def _contender(
+    name: str, model: Any, params: Mapping[str, Any], labels: Labels, catalog: Mapping[str, Model]
+) -> Contender:
     if not isinstance(model, str) or ":" in model:
         return _outsider(name, _imported(model) if isinstance(model, str) else model, params, labels)
-    if model in ENSEMBLES:
+    ensembles = [each for each, parts in ENSEMBLES.items() if catalog.keys() >= set(parts)]
+    if model in ensembles:
         entry = Entry(name, build(Average, params), label=labels.classes or labels.numbers, depends_on=ENSEMBLES[model])
         return Contender(entry, model, {})
-    if model not in MODELS:
-        raise unknown_name("model", model, [*MODELS, *ENSEMBLES, "package.module:Estimator"])
-    known = MODELS[model]
+    if model not in catalog:
+        raise unknown_name("model", model, [*catalog, *ensembles, "package.module:Estimator"])
+    known = catalog[model]
     classifier = known.classifier if labels.classes else None
     estimator = build(classifier or known.regressor, {**known.params, **params})
-    if params:
+    if params and known.rehearsed:
         with _blaming(name):
             # Parameters are checked in `fit`, and the first real one may be minutes away.
             clone(estimator).fit(np.arange(_REHEARSAL_ROWS * 1.0)[:, None], np.arange(_REHEARSAL_ROWS) % 2)
     # Values come as Python objects or as a study file holds them; the file needs the second.
     params = {key: to_plain(from_plain(value)) for key, value in {**known.params, **params}.items()}
     label = labels.classes if classifier else labels.numbers
-    return Contender(Entry(name, estimator, form="binned" if known.binned else "table", label=label), model, params)
+    entry = Entry(name, estimator, inputs=known.inputs, form="binned" if known.binned else "table", label=label)
+    return Contender(entry, model, params)
 
 
 def _imported(path: str) -> Any:

@@ -1,21 +1,28 @@
 """What a run records of its inputs, so that it can be checked and run again."""
 
 import hashlib
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from outsample.data.export import store_panel
+from outsample.data.findings import Finding
 from outsample.data.panel import Grid, Panel
 from outsample.data.settings import ReadOptions
 from outsample.data.tables import read_table
 from outsample.results.folder import INPUTS
+from outsample.tasks.lineup import Contender
 from outsample.tasks.options import TaskOptions
 from outsample.tasks.study_file import absolute, data_fields, map_paths
+
+_NOT_RECORDED = ("out", "progress", "scheduler", "cache")
+"""Where and how a run was made, which changes no result."""
 
 
 def digest(*arrays: NDArray[Any]) -> str:
@@ -50,14 +57,39 @@ def describe_panel(panel: Panel, signals: Mapping[str, Grid]) -> dict[str, Any]:
     }
 
 
-def study_values(options: TaskOptions, panel: Panel, **replaced: Any) -> dict[str, Any]:
-    """Every resolved option, with absolute paths. Data given in memory is still an object: see `store_inputs`."""
-    values = {name: getattr(options, name) for name in type(options).model_fields if name not in ("out", "progress")}
+def describe_frame(frame: pl.DataFrame, name: str, findings: Sequence[Finding] = (), **more: Any) -> dict[str, Any]:
+    """A summary's account of data that is not prices. The hash is of the table as understood."""
+    hashed = hashlib.sha256(json.dumps(frame.columns).encode())
+    for column in frame:
+        if column.dtype.is_numeric():
+            hashed.update(digest(column.cast(pl.Float64).fill_null(np.nan).to_numpy()).encode())
+        else:
+            hashed.update(column.cast(pl.String).fill_null("\1").str.join("\0").item().encode())
+    found = [vars(finding) for finding in findings]
+    described = {"name": name, "simulated": False, "hashes": {"table": hashed.hexdigest()}, "rows": len(frame)}
+    return described | {"findings": found} | more
+
+
+def study_values(
+    options: TaskOptions, contenders: Sequence[Contender] | None = None, panel: Panel | None = None, **replaced: Any
+) -> dict[str, Any]:
+    """Every resolved option, with absolute paths. Data given in memory is still an object: see `store_inputs`.
+
+    Give the `panel` that the first positional option was read into, if it holds prices.
+    """
+    first, fields = options.positional[0], type(options).model_fields
+    values = {name: getattr(options, name) for name in fields if name not in _NOT_RECORDED}
     for name in data_fields(type(options)):
         values[name] = map_paths(values[name], absolute)
-    # The panel knows how it was read, also where the user read it beforehand.
-    reading = ReadOptions().reading() | dict(panel.source.arguments or {"prices": panel})
-    values = {"task": options.task, "prices": None, **values, **reading, **replaced}
+    if panel is not None:
+        # The panel knows how it was read, also where the user read it beforehand.
+        reading = ReadOptions().reading() | dict(panel.source.arguments or {"prices": panel})
+        reading[first] = reading.pop("prices")
+        values |= {name: value for name, value in reading.items() if name in fields}
+    if contenders is not None:
+        values["models"] = [each.spec for each in contenders]
+        values["params"] = {each.entry.name: dict(each.params) for each in contenders if each.params}
+    values = {"task": options.task, first: None, **values, **replaced}
     return {name: value for name, value in values.items() if value is not None}
 
 

@@ -30,9 +30,9 @@ def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
     from outsample.models.catalog import MODELS
     from outsample.tasks.lineup import names_of
 
-    values = {**file.values, **overrides}
+    values, by_model = {**file.values, **overrides}, [name for name in _BY_MODEL if name in file.options.model_fields]
     saved, typed = (
-        file.options.parse(**values | {option: source.get(option, {}) for option in _BY_MODEL})
+        file.options.parse(**values | {option: source.get(option, {}) for option in by_model})
         for source in (file.values, overrides)
     )
     named = names_of(typed.models or ())
@@ -43,7 +43,7 @@ def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
         # Any other name that the file's own list lacks is a misspelling, which the task will report.
         return typed.models is None or not (name in MODELS or "models" in overrides)
 
-    for option in _BY_MODEL:
+    for option in by_model:
         merged = {name: settings for name, settings in getattr(saved, option).items() if still_wanted(option, name)}
         for name, settings in getattr(typed, option).items():
             merged[name] = {**merged.get(name, {}), **settings}

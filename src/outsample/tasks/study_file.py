@@ -17,7 +17,7 @@ from outsample.errors import InputError, unknown_name
 from outsample.options import Options
 from outsample.tasks.options import TaskOptions
 
-TASKS = ("rank",)
+TASKS = ("rank", "volatility", "timing", "table", "text", "factors", "cluster", "surface", "allocate", "hedge")
 MOST_BYTES = 1_000_000
 
 

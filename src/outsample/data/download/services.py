@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from importlib import import_module
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import polars as pl
 
@@ -87,12 +86,3 @@ class Services:
                     print(f"Throttled on {subject}; waiting {wait_s:.0f} s.", file=sys.stderr)
                 self.sleep(wait_s)
                 attempt += 1
-
-
-def import_extra(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError(
-            f'Downloading needs {module}, which is an extra. In the checkout, run: pip install ".[download]"'
-        ) from None

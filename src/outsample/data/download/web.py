@@ -12,11 +12,12 @@ from urllib.parse import urlsplit
 import polars as pl
 
 from outsample.data.download.folder import File
-from outsample.data.download.services import Absent, Services, Throttled, Unavailable, import_extra
+from outsample.data.download.services import Absent, Services, Throttled, Unavailable
 from outsample.data.download.snapshots import Snapshot, sha256
 from outsample.data.settings import TableOptions
 from outsample.data.tables import read_table
 from outsample.errors import InputError
+from outsample.extras import require
 
 MOST_BYTES = 256 * 2**20
 # The Treasury has been seen to take 20 s.
@@ -117,7 +118,7 @@ def _as_published(reply: Reply) -> File:
 
 
 def _get(url: str) -> bytes:
-    httpx = import_extra("httpx")
+    httpx = require("httpx", "Downloading")
     body = bytearray()
     try:
         with httpx.stream("GET", url, timeout=_TIMEOUT_S, follow_redirects=True) as response:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.data.download.services import Absent, Throttled, Unavailable, import_extra
+from outsample.data.download.services import Absent, Throttled, Unavailable
+from outsample.extras import require
 
 _ALWAYS_LISTED = "SPY"
 _BAR_COLUMNS = ("Open", "High", "Low", "Close", "Adj Close", "Volume")
@@ -32,7 +33,7 @@ class Yahoo:
     """One request a symbol: `yfinance.download` hides failures, so that throttled and delisted look alike."""
 
     def __init__(self) -> None:
-        self._yfinance = import_extra("yfinance")
+        self._yfinance = require("yfinance", "Downloading")
         self.name = f"Yahoo Finance through yfinance {self._yfinance.__version__}"
 
     def history(self, symbol: str, start: date | None, stop: date) -> pl.DataFrame:

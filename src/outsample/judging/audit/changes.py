@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Dates, Mask
+from outsample.display import counted
 from outsample.errors import InputError
-from outsample.judging.audit.checks import Check, counted
+from outsample.judging.audit.checks import Check
 
 Values = NDArray[np.float32]
 

@@ -64,7 +64,3 @@ def outcomes(name: str, faults: Mapping[Any, str | None], passed: str, entries: 
     """A failure for each subject that has a fault, or else one pass. Without `entries`, the subjects are entries."""
     failed = [Check(name, "failed", fault, entries or (subject,)) for subject, fault in faults.items() if fault]
     return failed or ([Check(name, "passed", passed, entries or tuple(faults))] if faults else [])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

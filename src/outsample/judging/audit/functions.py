@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from outsample.data.panel import Mask, Panel
+from outsample.display import counted
 from outsample.errors import InputError
 from outsample.features.functions import call_function
 from outsample.judging.audit.changes import Output, Values, as_values, changed, typical_size
-from outsample.judging.audit.checks import Check, counted, outcomes
+from outsample.judging.audit.checks import Check, outcomes
 from outsample.judging.audit.foresight import Foresight
 from outsample.judging.audit.levels import level_fault
 from outsample.judging.audit.panels import COMB_DATES, blanked, comb, on_calendar_of, rescaled, staircase, window

@@ -3,7 +3,8 @@
 import numpy as np
 
 from outsample.data.panel import Panel
-from outsample.judging.audit.checks import Check, counted
+from outsample.display import counted
+from outsample.judging.audit.checks import Check
 
 NAME = "Membership"
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 
+from outsample.display import counted
 from outsample.errors import InputError
 from outsample.features.cross_section import rank_rows
 from outsample.fitting.entry import Entry
@@ -13,7 +14,7 @@ from outsample.fitting.fit import outputs_of, train_on
 from outsample.fitting.runner import run, scored_rows
 from outsample.fitting.views import FoldViews
 from outsample.judging.audit.changes import as_values, changed
-from outsample.judging.audit.checks import Check, counted, outcomes
+from outsample.judging.audit.checks import Check, outcomes
 from outsample.problem.problem import Problem, RowIndex
 from outsample.problem.splits import VALIDATION_SHARE, Fold
 

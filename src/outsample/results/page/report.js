@@ -12,6 +12,7 @@ function draw(element) {
       legend: { orientation: "h", yanchor: "bottom", y: 1.01, font: { size: 11 } },
       showlegend: traces.length > 1,
       hovermode: "x unified",
+      ...layout,
       xaxis: { ...axis, ...layout.xaxis },
       yaxis: { ...axis, ...layout.yaxis },
     },

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from outsample.data.panel import Mask
 from outsample.data.spans import row_medians
+from outsample.display import counted
 from outsample.features.compute import feature_matrix
 from outsample.fitting.runner import Fitted
 from outsample.judging.audit import levels as price_levels
 from outsample.judging.audit import plausibility
 from outsample.judging.audit.changes import Output, Outputs, Stage, Values, as_values, cut_off
-from outsample.judging.audit.checks import Audit, Check, counted, outcomes
+from outsample.judging.audit.checks import Audit, Check, outcomes
 from outsample.judging.audit.foresight import Foresight
 from outsample.judging.audit.functions import FunctionAudit
 from outsample.judging.audit.members import membership

@@ -9,6 +9,7 @@ from outsample.data.panel import Mask
 from outsample.data.survivorship import ENOUGH_COVERAGE, well_covered
 from outsample.fitting.runner import Fitted
 from outsample.judging.evidence import Evidence
+from outsample.tasks.frame.result import prediction_table
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import DOUBTS, Scored
 from outsample.tasks.rank.study import BASELINES, Study
@@ -56,21 +57,16 @@ def evidence_table(study: Study, scored: Scored) -> pl.DataFrame:
     )
 
 
-def prediction_table(study: Study, layout: Layout, fitted: Mapping[str, Fitted]) -> pl.LazyFrame:
-    """A row for each entry, seed, date and ticker. Entries share the key columns, so it takes no more memory."""
+def predictions_of(study: Study, layout: Layout, fitted: Mapping[str, Fitted]) -> pl.LazyFrame:
+    """A row for each entry, seed, date and ticker."""
     panel, first = study.panel, layout.fold_starts[0]
     days, assets = np.nonzero(layout.predicted[first:])
     keys = pl.DataFrame(
         {"date": pl.Series(panel.dates[first:]).gather(days), "ticker": pl.Series(panel.tickers).gather(assets)}
     )
-    targets = {name: pl.Series(label[layout.scored], nan_to_null=True) for name, label in layout.labels.items()}
-    return pl.concat(
-        keys.with_columns(
-            prediction=pl.Series(outputs[layout.scored], nan_to_null=True),
-            target=targets[each.entry.label or study.options.target],
-        )
-        .lazy()
-        .select(pl.lit(name).alias("entry"), pl.lit(seed, pl.Int32).alias("seed"), pl.all())
-        for name, each in fitted.items()
-        for seed, outputs in enumerate(each.outputs)
+    labels = {name: label[layout.scored] for name, label in layout.labels.items()}
+    return prediction_table(
+        keys,
+        {name: each.outputs[:, layout.scored] for name, each in fitted.items()},
+        {name: labels[each.entry.label or study.options.target] for name, each in fitted.items()},
     )

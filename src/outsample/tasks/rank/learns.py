@@ -15,7 +15,7 @@ from outsample.problem.ranking import Ordering, rank_ic
 from outsample.problem.splits import Fold, dated_fold
 from outsample.problem.timing import incomplete_dates
 from outsample.results.folder import plain
-from outsample.results.formats import period_name
+from outsample.results.formats import METRICS, period_name
 from outsample.results.result import summary_head
 from outsample.tasks.learns import LearnsOptions
 from outsample.tasks.learns_result import Learned
@@ -162,7 +162,7 @@ def _summary(
                 "decided_on": "rank_ic",
                 "higher_is_better": True,
                 "verdicts": ["learns"],
-                "metrics": ["rank_ic"],
+                "metrics": {"rank_ic": METRICS["rank_ic"]},
                 "units": "Rank IC on the test block; for a model, with the longest history.",
             },
             "data": describe_panel(study.panel, study.signals),

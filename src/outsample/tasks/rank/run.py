@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from outsample.fitting.runner import Fitted
+from outsample.fitting.runner import Fits
 from outsample.judging.audit.checks import Audit
 from outsample.judging.judgement import Judgement
+from outsample.judging.sharpe import SharpeStatistics
 from outsample.results.charts import Styles, styles
 from outsample.results.formats import period_name
+from outsample.tasks.frame.verdicts import Verdicts
 from outsample.tasks.rank.insight import Insight
 from outsample.tasks.rank.metrics import Metrics
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import BASELINES, Study
-from outsample.tasks.rank.verdicts import Verdicts
 
 MOST_CHARTED = 7
 
@@ -24,11 +25,12 @@ MOST_CHARTED = 7
 class Run:
     study: Study
     layout: Layout
-    fitted: Mapping[str, Fitted]
+    fitted: Fits
     scored: Scored
     metrics: Mapping[str, Metrics]
     audit: Audit
     verdicts: Verdicts
+    sharpe: Mapping[str, SharpeStatistics]
     insight: Insight
     lift: Mapping[str, Metrics] | None
     """On request, each entry's metrics when only the last date's members are ranked."""

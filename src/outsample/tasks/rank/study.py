@@ -1,6 +1,6 @@
 """A ranking study with its inputs read and its options resolved, checked before anything is computed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -83,6 +83,10 @@ class Study:
         kept = np.isin(self.panel.tickers, panel.tickers)
         signals = {name: grid[: len(panel.dates), kept] for name, grid in self.signals.items()}
         return replace(self, panel=panel, signals=signals)
+
+    def without(self, models: Collection[str]) -> Self:
+        """The same study less some models, such as those that failed."""
+        return replace(self, contenders=tuple(each for each in self.contenders if each.entry.name not in models))
 
     @property
     def models(self) -> list[str]:

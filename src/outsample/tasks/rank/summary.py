@@ -1,9 +1,10 @@
-"""The contents of `summary.json`."""
+"""What `rank` adds to `summary.json`."""
 
 from typing import Any
 
-from outsample.results.folder import plain
-from outsample.results.result import summary_head
+from outsample.results.formats import METRICS
+from outsample.tasks.frame.summary import Board, summarise
+from outsample.tasks.frame.verdicts import MAIN
 from outsample.tasks.rank import words
 from outsample.tasks.rank.report.fit import fit_summary
 from outsample.tasks.rank.run import Run
@@ -22,57 +23,44 @@ _SHOWN = (
 )
 
 
-def summarise(run: Run) -> dict[str, Any]:
-    """Plain values only; fractions, never percentages."""
-    options, dates = run.study.options, run.scored.dates
-    return plain(
-        {
-            **summary_head(options.task),
-            "headline": words.headline(run),
-            "scope": words.scope(run),
-            "cautions": words.cautions(run),
-            "tradeable": run.study.tradeable,
-            "entries": {name: _entry(run, name) for name in run.fitted},
-            "leaderboard": {
-                "decided_on": options.metric,
-                "higher_is_better": True,
-                "verdicts": ["verdict", "skill"],
-                "metrics": [name for name in _SHOWN if any(each[name] is not None for each in run.metrics.values())],
-                "units": f"Verdict is on {words.DECIDED_ON[options.metric]}, skill on rank IC. Returns and turnover "
-                f"are per {run.period}; Sharpe ratios use the data's {run.study.panel.periods_per_year:.0f} "
-                f"{run.period}s a year.",
-            },
-            "scored": {
-                "first_date": dates[0],
-                "last_date": dates[-1],
-                "dates": len(dates),
-                "folds": len(run.layout.fold_starts),
-            },
-            "judgement": {"verdict": run.verdicts.verdict.as_dict(), "skill": run.verdicts.skill.as_dict()},
-            "audit": run.audit.as_dict(),
-            "ledger": run.verdicts.recorded.state,
-            "data": describe_panel(run.study.panel, run.study.signals),
-        }
+def summary_of(run: Run) -> dict[str, Any]:
+    study, dates = run.study, run.scored.dates
+    units = (
+        f"Verdict is on {run.verdicts.questions[MAIN].measure}, skill on rank IC. Returns and turnover are per "
+        f"{run.period}; Sharpe ratios use the data's {study.panel.periods_per_year:.0f} {run.period}s a year."
+    )
+    return summarise(
+        study.options.task,
+        run.verdicts,
+        Board(run.metrics, {name: METRICS[name] for name in _SHOWN}, units),
+        data=describe_panel(study.panel, study.signals),
+        headline=words.headline(run),
+        scope=words.scope(run),
+        cautions=words.cautions(run),
+        failed=run.fitted.failed,
+        by_entry={name: _entry(run, name) for name in run.fitted},
+        tradeable=study.tradeable,
+        scored={
+            "first_date": dates[0],
+            "last_date": dates[-1],
+            "dates": len(dates),
+            "folds": len(run.layout.fold_starts),
+        },
+        audit=run.audit.as_dict(),
     )
 
 
 def _entry(run: Run, name: str) -> dict[str, Any]:
-    outcome, role = run.scored.outcomes[name], run.fitted[name].entry.role
+    outcome = run.scored.outcomes[name]
     entry: dict[str, Any] = {
-        "role": role,
-        "verdict": run.verdicts.verdict.entries[name].verdict if role == "model" else None,
-        "skill": run.verdicts.skill.entries[name].verdict if role == "model" else None,
-        "reason": run.verdicts.verdict.entries[name].reason if role == "model" else None,
-        "seeds": len(outcome.backtests),
-        "metrics": run.metrics[name],
         "by_timing": {
             timing: {"gross_mean": gross.mean(), "net_mean": net.mean()}
             for timing, (gross, net) in outcome.by_timing.items()
         },
         "ended_while_held": len(outcome.backtests[0].ended),
     }
-    if name in run.verdicts.sharpe:
-        entry["sharpe"] = vars(run.verdicts.sharpe[name])
+    if name in run.sharpe:
+        entry["sharpe"] = vars(run.sharpe[name])
     if name in run.insight.alphas:
         entry["alpha"] = {against: vars(alpha) for against, alpha in run.insight.alphas[name].items()}
     if name in run.insight.analyses:

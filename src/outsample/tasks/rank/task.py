@@ -1,16 +1,15 @@
 """`rank`, from prices to a result."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from outsample.data.survivorship import with_todays_members
 from outsample.portfolio.market import Market
-from outsample.results.folder import check_free
-from outsample.results.report import render_report
 from outsample.results.result import Result
+from outsample.tasks.frame.result import finish
+from outsample.tasks.frame.running import run_task
 from outsample.tasks.rank.audit import audit_inputs, audit_results
-from outsample.tasks.rank.evidence import evidence_table, prediction_table
+from outsample.tasks.rank.evidence import evidence_table, predictions_of
 from outsample.tasks.rank.insight import Context, look_into
 from outsample.tasks.rank.metrics import Metrics, metrics_of
 from outsample.tasks.rank.options import RankOptions
@@ -20,9 +19,9 @@ from outsample.tasks.rank.report.outline import sections
 from outsample.tasks.rank.run import Run, by_promise
 from outsample.tasks.rank.scoring import Scored, score
 from outsample.tasks.rank.study import Study
-from outsample.tasks.rank.summary import summarise
-from outsample.tasks.rank.verdicts import decide
-from outsample.tasks.recording import store_inputs, study_values
+from outsample.tasks.rank.summary import summary_of
+from outsample.tasks.rank.verdicts import judge_books
+from outsample.tasks.recording import study_values
 
 
 def rank(prices: Any = None, **options: Any) -> Result:
@@ -31,13 +30,21 @@ def rank(prices: Any = None, **options: Any) -> Result:
     `prices` is a panel, a pandas or polars frame, or a path. The options are those of `outsample rank --help`,
     with underscores: `rank(prices, models=["forest", MyEstimator()], cost_bps=2)`.
     """
-    parsed = RankOptions.parse(**options if prices is None else {"prices": prices, **options})
-    if parsed.out:
-        check_free(parsed.out)
-    result = _result(_judged(Study.of(parsed)))
-    if parsed.out:
-        result.save(parsed.out)
-    return result
+    return run_task(RankOptions, prices, options, _ranked)
+
+
+def _ranked(options: RankOptions) -> Result:
+    study = Study.of(options)
+    values = study_values(study.options, study.contenders, study.given, features=_feature_specs(study))
+    run = _judged(study)
+    return finish(
+        options,
+        summary_of(run),
+        sections(run),
+        evidence=evidence_table(run.study, run.scored),
+        predictions=predictions_of(run.study, run.layout, run.fitted),
+        study=values,
+    )
 
 
 def _judged(study: Study) -> Run:
@@ -48,13 +55,14 @@ def _judged(study: Study) -> Run:
     layout, fitted = posed.layout, fit(study, posed)
     # The features are most of the run's memory, and nothing later reads them.
     del posed
+    study = study.without(fitted.failed)
     scored = score(study, market, layout, fitted)
     metrics = _metrics(study, scored)
     lift = _with_todays_members(study, scored) if study.options.survivorship_lift else None
     audit = audit_results(study, layout, fitted, scored, checked)
-    verdicts = decide(study, scored, audit.suspects)
+    verdicts, sharpe = judge_books(study, scored, audit.suspects)
     insight = look_into(study, context, layout, fitted, scored, by_promise(verdicts.verdict, metrics))
-    return Run(study, layout, fitted, scored, metrics, audit, verdicts, insight, lift)
+    return Run(study, layout, fitted, scored, metrics, audit, verdicts, sharpe, insight, lift)
 
 
 def _metrics(study: Study, scored: Scored) -> dict[str, Metrics]:
@@ -65,25 +73,6 @@ def _with_todays_members(study: Study, scored: Scored) -> dict[str, Metrics]:
     same_dates = study.options.model_copy(update={"start": scored.dates[0].astype("datetime64[D]").item()})
     survivors = replace(study, options=same_dates, panel=with_todays_members(study.panel))
     return _metrics(survivors, fit_and_score(survivors)[2])
-
-
-def _result(finished: Run) -> Result:
-    study = finished.study
-    summary = summarise(finished)
-    values = study_values(
-        study.options,
-        study.given,
-        models=[each.spec for each in study.contenders],
-        features=_feature_specs(study),
-        params={each.entry.name: dict(each.params) for each in study.contenders if each.params},
-    )
-    return Result(
-        summary,
-        evidence_table(study, finished.scored),
-        prediction_table(study, finished.layout, finished.fitted),
-        render_report(summary, sections(finished)),
-        partial(store_inputs, values, RankOptions),
-    )
 
 
 def _feature_specs(study: Study) -> list[str]:

@@ -1,54 +1,50 @@
-"""Record a run's trials, then judge them beside all that were made before."""
+"""What `rank` asks of each model, and how its trials are described to the ledger."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from outsample.features.sets import Feature
-from outsample.judging.judgement import Judgement
-from outsample.judging.ledger.trials import Recorded
 from outsample.judging.sharpe import SharpeStatistics, sharpe_statistics
-from outsample.judging.verdict import judge
 from outsample.portfolio.options import BookOptions
-from outsample.results.folder import plain
+from outsample.results.formats import PER_PERIOD, RATIO, period_name
+from outsample.tasks.frame.verdicts import MAIN, Question, Verdicts, decide
 from outsample.tasks.rank.evidence import evidence_for
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import Study
 from outsample.tasks.study_file import data_fields
 
 _TRAINING = ("target", "scale", "train", "trade", "window")
+_MEASURES = {
+    "net_mean": ("return after costs", PER_PERIOD),
+    "net_sharpe": ("Sharpe ratio after costs", RATIO),
+    "gross_mean": ("return before costs", PER_PERIOD),
+    "rank_ic": ("rank IC", "+.4f"),
+}
 
 
-@dataclass(frozen=True)
-class Verdicts:
-    verdict: Judgement
-    skill: Judgement
-    """On rank IC, whatever decides the verdict."""
-    sharpe: Mapping[str, SharpeStatistics]
-    recorded: Recorded
-
-
-def decide(study: Study, scored: Scored, suspects: Mapping[str, str]) -> Verdicts:
+def judge_books(
+    study: Study, scored: Scored, suspects: Mapping[str, str]
+) -> tuple[Verdicts, Mapping[str, SharpeStatistics]]:
     """Both verdicts for every model. `suspects` gives the audit's reason for each entry that failed it."""
     options = study.options
+
+    def question(metric: str) -> Question:
+        evidence, stress = evidence_for(study, scored, metric)
+        unit = f" a {period_name(study.panel)}" if metric.endswith("_mean") else ""
+        return Question(evidence, *_MEASURES[metric], unit, stress)
+
     # Net returns are always recorded: the deflated Sharpe ratio of a later run needs them.
-    net = "net_sharpe" if options.metric == "net_sharpe" else "net_mean"
-    cases = {metric: evidence_for(study, scored, metric) for metric in (options.metric, "rank_ic", net)}
-    recorded = study.ledger.record(
+    net = evidence_for(study, scored, "net_sharpe" if options.metric == "net_sharpe" else "net_mean")[0]
+    verdicts = decide(
+        study.ledger,
+        options,
+        {MAIN: question(options.metric), "skill": question("rank_ic")},
         _trials(study, scored),
-        *(evidence for evidence, _ in cases.values()),
-        task=options.task,
         source=study.panel.source.name,
-        folder=options.out and options.out.absolute(),
+        suspects=suspects,
+        also_record=[net],
     )
-    judged = {
-        metric: judge(evidence, stress=stress, suspect=suspects, history=recorded.history[metric])
-        for metric, (evidence, stress) in cases.items()
-        if metric in (options.metric, "rank_ic")
-    }
-    study.ledger.conclude(recorded, *judged.values())
-    sharpe = sharpe_statistics(cases[net][0], history=recorded.history[net])
-    return Verdicts(judged[options.metric], judged["rank_ic"], sharpe, recorded)
+    return verdicts, sharpe_statistics(net, history=verdicts.recorded.history[net.metric])
 
 
 def _trials(study: Study, scored: Scored) -> dict[str, Any]:
@@ -71,7 +67,7 @@ def _trials(study: Study, scored: Scored) -> dict[str, Any]:
         trials[each.entry.name] = {"model": each.kind, "params": each.params, "seeds": seeds, **training, **shared}
         if each.entry.space or (options.tune and each.entry.depends_on):
             trials[each.entry.name] |= {"tune": options.tune, "space": options.space}
-    return plain(trials)
+    return trials
 
 
 def _named(feature: Feature) -> str:

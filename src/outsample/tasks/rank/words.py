@@ -1,61 +1,27 @@
 """The verdict in plain words. Every sentence follows from the figures."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from outsample.display import show
+from outsample.display import listed, show
 from outsample.judging.audit import members
-from outsample.judging.judgement import Judgement
-from outsample.results.formats import PER_PERIOD, RATIO
+from outsample.results.formats import PER_PERIOD
+from outsample.tasks.frame import words as frame_words
 from outsample.tasks.rank.run import Run
 from outsample.tasks.rank.study import Study
 
-DECIDED_ON = {
-    "net_mean": "return after costs",
-    "net_sharpe": "Sharpe ratio after costs",
-    "gross_mean": "return before costs",
-    "rank_ic": "rank IC",
-}
-EDGE_FORMATS = {"net_mean": PER_PERIOD, "net_sharpe": RATIO, "gross_mean": PER_PERIOD, "rank_ic": "+.4f"}
 TIMINGS = {"same_close": "the same close", "next_open": "the next open", "next_close": "the next close"}
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    """`a`, `a and b`, `a, b and c`; a long list ends in a count."""
-    shown = [*names] if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
-
-
-def _with(judgement: Judgement, verdict: str) -> list[str]:
-    return [name for name, entry in judgement.entries.items() if entry.verdict == verdict]
 
 
 def headline(run: Run) -> str:
     """The answer, in one or two sentences."""
-    measure = DECIDED_ON[run.study.options.metric]
-    winners, skilled, suspects = (
-        _with(run.verdicts.verdict, "beats"),
-        _with(run.verdicts.skill, "beats"),
-        _with(run.verdicts.verdict, "suspect"),
-    )
-    sentences = []
-    if winners:
-        paper = "" if run.study.tradeable else ", but only at prices that nobody could trade"
-        sentences.append(
-            f"Yes: {listed(winners)} beat{'s' * (len(winners) == 1)} every free baseline on {measure}{paper}."
-        )
-    elif len(suspects) < len(run.study.models):
-        others = "other " if suspects else ""
-        sentences.append(
-            f"No {others}{'model' if run.study.contenders else 'signal'} beats the free baselines on {measure}."
-        )
-        if skilled:
-            sentences.append(f"Yet {listed(skilled)} rank{'s' * (len(skilled) == 1)} names better than all of them.")
-    if suspects:
-        sentences.insert(0, f"Do not trust {listed(suspects)}: the leak audit failed.")
-    return " ".join(sentences)
+    proviso = "" if run.study.tradeable else ", but only at prices that nobody could trade"
+    said = frame_words.headline(run.verdicts, contender="model" if run.study.contenders else "signal", proviso=proviso)
+    skilled = run.verdicts.given("beats", "skill")
+    if skilled and not run.verdicts.given("beats"):
+        said += f" Yet {listed(skilled)} rank{'s' * (len(skilled) == 1)} names better than all of them."
+    return said
 
 
 def scope(run: Run) -> str:
@@ -87,10 +53,7 @@ def cautions(run: Run) -> list[str]:
     study, panel = run.study, run.study.panel
     # With no list, the audit's word on membership only repeats the caution on survivorship below.
     checks = [check for check in run.audit.checks if panel.membership_known or check.name != members.NAME]
-    unchecked = replace(run.audit, checks=tuple(checks)).cautions
-    said = [*dict.fromkeys(run.audit.suspects.values()), *run.verdicts.recorded.notes, *unchecked]
-    if panel.source.simulated:
-        said.append("The data is simulated. Nothing here says anything about a real market.")
+    said = replace(run.audit, checks=tuple(checks)).cautions
     if not study.tradeable:
         said.append("Untradeable: the book trades at the very close that its signal is computed from, as papers do.")
     if not panel.membership_known:
@@ -116,17 +79,3 @@ def cautions(run: Run) -> list[str]:
         elif fitted.entry.role == "model" and not run.has_view(name):
             said.append(f"{name} gives every name the same score, so it has no view and its book is that of cash.")
     return said
-
-
-def model_verdict(run: Run, name: str) -> str:
-    """One model's verdict, with the size of its edge."""
-    entry, metric = run.verdicts.verdict.entries[name], run.study.options.metric
-    spec, unit = EDGE_FORMATS[metric], f" a {run.period}" if metric.endswith("_mean") else ""
-    text = entry.reason
-    if entry.verdict != "suspect" and entry.edge_interval:
-        low, high = (show(end, spec) for end in entry.edge_interval)
-        edge = f"{show(entry.edge, spec)}{unit} (90% interval {low} to {high}, before allowing for other trials)"
-        text += f" Its edge over the best baseline, {entry.best_baseline}, is {edge}."
-    if entry.verdict == "inconclusive" and entry.detectable_edge:
-        text += f" This sample could have detected an edge of {show(entry.detectable_edge, spec)}{unit}."
-    return text

@@ -7,7 +7,7 @@ import numpy as np
 from outsample.judging.statistics import ForecastTest, clark_west
 from outsample.results.content import Block, Table
 from outsample.results.formats import P_VALUE, Heading
-from outsample.tasks.rank import words
+from outsample.tasks.frame.verdicts import MAIN
 from outsample.tasks.rank.run import Run
 
 
@@ -33,8 +33,9 @@ def classical_tests(run: Run, nested: Mapping[str, ForecastTest]) -> list[Block]
         rows.append([name, entry.best_baseline, *cells])
     p = Heading("p", P_VALUE)
     headings = [Heading("Model"), Heading("Best baseline"), Heading("Diebold-Mariano", "+.1f"), p]
+    measure = run.verdicts.questions[MAIN].measure
     return [
-        f"Diebold-Mariano compares an entry with the best baseline on {words.DECIDED_ON[judged.metric]}. Clark-West "
+        f"Diebold-Mariano compares an entry with the best baseline on {measure}. Clark-West "
         "compares a model's forecast with the no-skill constant that it nests, and forgives it the noise of fitting. "
         "Both are one-sided and allow for neither seeds nor other trials, so they decide nothing.",
         Table([*headings, Heading("Clark-West", "+.1f"), p], rows),

@@ -1,15 +1,15 @@
 """What the verdict rests on: the data and the assumptions."""
 
 from outsample.data.survivorship import coverage_by_year
-from outsample.display import show
+from outsample.display import listed, show
 from outsample.results.charts import bars
 from outsample.results.content import Block, Points, Section, Table
-from outsample.results.formats import COUNT, PER_PERIOD, SHARE, Heading
+from outsample.results.formats import PER_PERIOD, SHARE, Heading
+from outsample.tasks.frame.sections import findings_table
 from outsample.tasks.rank import words
 from outsample.tasks.rank.options import WINDOWS
 from outsample.tasks.rank.run import Run
 
-_MOST_PLACES = 8
 _TARGETS = {
     "median": "whether a name beats the median member",
     "excess": "a name's return less the members' mean",
@@ -24,9 +24,7 @@ def data(run: Run) -> Section:
         f"{len(panel.tickers):,} assets over {len(panel.dates):,} {run.period}s, {show(panel.dates[0])} "
         f"to {show(panel.dates[-1])}."
     ]
-    if panel.findings:
-        rows = [[each.message, each.count, "; ".join(each.places[:_MOST_PLACES])] for each in panel.findings]
-        blocks.append(Table([Heading("Finding"), Heading("Count", COUNT), Heading("Where")], rows))
+    blocks += findings_table(panel.findings)
     coverage = coverage_by_year(panel)
     if coverage is not None:
         missing = {"no prices": 1 - coverage["share"].to_numpy()}
@@ -92,13 +90,13 @@ def assumptions(run: Run) -> Section:
         sizes = (
             f"{each.entry.name} ({', '.join(f'{key} {value}' for key, value in each.params.items())})"
             if each.params
-            else f"{each.entry.name} (the mean of {words.listed(each.entry.depends_on)})"
+            else f"{each.entry.name} (the mean of {listed(each.entry.depends_on)})"
             if each.entry.depends_on
             else each.entry.name
             for each in study.contenders
         )
         points[1:1] = [
-            ("Features", f"{len(study.features)}: {words.listed([each.name for each in study.features], 8)}."),
+            ("Features", f"{len(study.features)}: {listed([each.name for each in study.features], 8)}."),
             ("Label", f"Over the period really held, {_TARGETS[options.target]}."),
             (
                 "Training",
@@ -116,7 +114,7 @@ def _pace(run: Run) -> str:
         f"Each signal is held for {options.horizon} {run.period}{'s, in overlapping tranches' * (options.horizon > 1)}."
     ]
     if options.neutral:
-        said.append(f"It is neutral to {words.listed(options.neutral)}.")
+        said.append(f"It is neutral to {listed(options.neutral)}.")
     if options.cost_aware:
         said.append("Rebalancing, smoothing and the hold buffer are chosen for each fold from earlier net returns.")
     elif (options.rebalance, options.smoothing, options.buffer) != (1, 0, 0):

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from outsample.display import show
+from outsample.display import listed, show
 from outsample.results.charts import bars, lines
 from outsample.results.content import Block, Section, Table
 from outsample.results.formats import COUNT, METRICS, PER_PERIOD, SHARE, Heading
 from outsample.tasks.rank.run import Run
-from outsample.tasks.rank.words import listed
 
 _MOST_FEATURES = 31
 _MOST_PATHS = 7

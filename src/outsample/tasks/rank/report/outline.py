@@ -26,5 +26,4 @@ _OUTLINE = (
 
 
 def sections(run: Run) -> list[Section]:
-    """Every section that has something to say."""
-    return [section for make in _OUTLINE if (section := make(run)).blocks]
+    return [make(run) for make in _OUTLINE]

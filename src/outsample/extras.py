@@ -1,0 +1,41 @@
+"""The libraries that are installed only on request."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from outsample.errors import InputError
+
+EXTRAS = {
+    "distributed": "cluster",
+    "exchange_calendars": "broker",
+    "httpx": "download",
+    "ib_async": "broker",
+    "optuna": "tune",
+    "skfolio": "allocate",
+    "torch": "deep",
+    "transformers": "text",
+    "yfinance": "download",
+}
+"""The extra that brings each library."""
+
+
+def available(library: str) -> bool:
+    """Whether a library is installed. It is not imported."""
+    return find_spec(library) is not None
+
+
+def how_to_install(library: str) -> str:
+    return f'In Outsample\'s folder, run: pip install ".[{EXTRAS[library]}]"'
+
+
+def check_installed(library: str, purpose: str = "This") -> None:
+    """Refuse, before any work, what `require` would refuse later."""
+    if not available(library):
+        raise InputError(f"{purpose} needs {library}, which is not installed. {how_to_install(library)}")
+
+
+def require(module: str, purpose: str = "This") -> Any:
+    """Import a module of an extra. `purpose` opens the sentence that says it is missing."""
+    check_installed(module.partition(".")[0], purpose)
+    return import_module(module)

@@ -1,0 +1,1 @@
+"""What every task does alike: fitting, verdicts, the summary and the report's opening and closing sections."""

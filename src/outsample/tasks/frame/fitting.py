@@ -1,0 +1,14 @@
+"""The runner, as a task's options set it."""
+
+from collections.abc import Sequence
+
+from outsample.fitting.entry import Entry
+from outsample.fitting.runner import Fits, run
+from outsample.problem.problem import Problem
+from outsample.problem.splits import Fold
+from outsample.tasks.options import TaskOptions
+
+
+def fit_entries(options: TaskOptions, problem: Problem, folds: Sequence[Fold], entries: Sequence[Entry]) -> Fits:
+    """Every entry's out-of-sample outputs. A model that fails is left out, and named in `failed`."""
+    return run(problem, folds, entries, seeds=options.seeds, jobs=options.jobs, progress=options.progress)

@@ -1,0 +1,1 @@
+"""From a saved study to orders at a broker, with a journal."""
