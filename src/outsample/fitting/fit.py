@@ -11,6 +11,8 @@ from sklearn.base import clone, is_classifier
 
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
+from outsample.fitting.trained import Trained
+from outsample.fitting.trained import outputs_of as outputs_of
 from outsample.fitting.views import FoldViews, ProblemRef
 from outsample.models.inputs import Estimator
 from outsample.problem.problem import RowIndex
@@ -28,16 +30,31 @@ class Fit:
     """The estimator's own account of itself: rules, a penalty path."""
     in_sample: NDArray[np.float32] | None = None
     """Outputs on the training rows that were asked for."""
+    trained: Trained | None = None
 
 
-def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | slice | None = None) -> Fit:
-    """Train a fresh copy of the entry's estimator, and score the test rows and `also` these positions in `train`."""
+def fit(
+    ref: ProblemRef,
+    fold: Fold,
+    entry: Entry,
+    seed: int,
+    also: RowIndex | slice | None = None,
+    keep: bool = False,
+    earlier: Trained | None = None,
+) -> Fit:
+    """Train a fresh copy of the entry's estimator, and score the test rows and `also` these positions in `train`.
+
+    `keep` returns the estimator too. One kept `earlier`, from the same training rows, is scored and not trained again.
+    """
     views = ref.views(fold)
     train, test = views.inputs(entry.inputs, entry.form)
-    estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, seed))
     try:
-        train_on(estimator, train, views, entry.label)
-        outputs = outputs_of(estimator, test)
+        if earlier:
+            estimator = earlier.estimator
+        else:
+            estimator = clone(entry.estimator).set_params(**dict.fromkeys(entry.seed_parameters, seed))
+            train_on(estimator, train, views, entry.label)
+        outputs = outputs_of(estimator, test) if len(fold.test) else np.empty(0, np.float32)
         _check_shape(outputs, estimator, entry, views)
         in_sample = None if also is None else outputs_of(estimator, train[also])
     except InputError:
@@ -54,6 +71,7 @@ def fit(ref: ProblemRef, fold: Fold, entry: Entry, seed: int, also: RowIndex | s
         importances=np.asarray(importances, float) if np.shape(importances) == (len(names),) else None,
         details=estimator.explain(names) if isinstance(estimator, Estimator) and hasattr(estimator, "explain") else {},
         in_sample=in_sample,
+        trained=Trained.of(estimator, entry, views) if keep else None,
     )
 
 
@@ -68,7 +86,7 @@ def _check_shape(outputs: NDArray[np.float32], estimator: Any, entry: Entry, vie
 
 
 def train_on(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -> None:
-    """Fit on the fold's labelled training rows, with the validation rows and dates if the estimator takes them."""
+    """Fit on the fold's labelled training rows, with the validation rows, dates and groups if it takes them."""
     problem, fold = views.problem, views.fold
     if label is None:
         estimator.fit(inputs)
@@ -84,6 +102,8 @@ def train_on(estimator: Any, inputs: Any, views: FoldViews, label: str | None) -
         extras["validation"] = np.flatnonzero(problem.known_before(rows, fold.validation)), np.flatnonzero(held_out)
     if "dates" in wanted and problem.known_at is not None:
         extras["dates"] = problem.known_at[rows]
+    if "groups" in wanted and problem.groups is not None:
+        extras["groups"] = problem.groups[rows]
     estimator.fit(inputs, labels.astype(int) if is_classifier(estimator) else labels, **extras)
 
 
@@ -91,21 +111,8 @@ def has_label(labels: NDArray[Any]) -> NDArray[np.bool_]:
     return ~np.isnan(labels).reshape(len(labels), -1).any(axis=1)
 
 
-def outputs_of(estimator: Any, inputs: Any) -> NDArray[np.float32]:
-    """The most informative output an estimator has; for a transformer such as PCA, the rebuilt inputs."""
-    if hasattr(estimator, "predict_proba"):
-        outputs = np.asarray(estimator.predict_proba(inputs))
-        outputs = outputs[:, 1] if outputs.shape[1:] == (2,) else outputs
-    elif hasattr(estimator, "decision_function"):
-        outputs = estimator.decision_function(inputs)
-    elif hasattr(estimator, "predict"):
-        outputs = estimator.predict(inputs)
-    else:
-        outputs = estimator.inverse_transform(estimator.transform(inputs))
-    outputs = np.ascontiguousarray(outputs, np.float32)
-    return outputs[:, 0] if outputs.shape[1:] == (1,) else outputs
-
-
 def _describe(views: FoldViews) -> str:
+    if not len(views.fold.test):
+        return "the latest rows"
     known_at, first = views.problem.known_at, views.fold.test[0]
     return f"the fold that opens at row {first}" if known_at is None else f"the fold that opens on {known_at[first]}"

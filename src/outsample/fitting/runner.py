@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -10,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from outsample.errors import InputError
 from outsample.fitting.curves import CurveLosses, curve_point, curve_windows
@@ -18,6 +16,8 @@ from outsample.fitting.entry import Entry
 from outsample.fitting.fit import Fit, fit, outputs_of
 from outsample.fitting.progress import progress_bar
 from outsample.fitting.space import points
+from outsample.fitting.threads import one_thread
+from outsample.fitting.trained import Trained
 from outsample.fitting.tuning import Choice, choose, load_optuna
 from outsample.fitting.validation import inner_fold
 from outsample.fitting.views import ProblemRef
@@ -118,6 +118,15 @@ def run(
     return Fits({entry.name: fitted[entry.name] for entry in entries if entry.name in fitted}, failures.messages)
 
 
+def train(problem: Problem, fold: Fold, entry: Entry, seed: int = 0, *, jobs: int | None = None) -> Trained:
+    """One fit as `run` makes it, tuning included, kept whole. The fold needs no test rows."""
+    pool = _Pool(ProblemRef(problem, jobs or -1), 1, False, _Failures([entry]))
+    if entry.space and entry.trials:
+        entry = entry.with_values(_tune(pool, [fold], [entry])[entry.name][0].values)
+    [done] = pool.map("1 fit", fit, [(fold, entry, seed, None, True)])
+    return done.trained
+
+
 def validation_curves(problem: Problem, folds: Sequence[Fold], entry: Entry, jobs: int | None) -> list[CurveLosses]:
     """An entry's curves alone. No test row is scored."""
     return _curves(_Pool(ProblemRef(problem), jobs, False, _Failures([entry])), folds, entry)
@@ -159,8 +168,7 @@ class _Pool:
         pool = Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
         # A model's share of the work is in proportion to its training rows, which keeps the time left honest.
         sizes = [len(fold.train) * (entry.role == "model") for fold, entry, *_ in calls]
-        _thread_pools.cache_clear()
-        with _thread_pools().limit(limits=1), progress_bar(title, sum(sizes), shown=self.progress) as advance:
+        with one_thread(afresh=True), progress_bar(title, sum(sizes), shown=self.progress) as advance:
             results = pool(
                 delayed(_alone)(None if call[1].name in self.failures else function, self.ref, *call) for call in calls
             )
@@ -200,16 +208,10 @@ def _sample_positions(fold: Fold) -> RowIndex:
     return np.sort(np.random.default_rng(0).choice(len(fold.train), min(wanted, len(fold.train)), replace=False))
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    # Found once, outside the worker threads: listing libraries while another thread loads one can deadlock.
-    return ThreadpoolController()
-
-
 def _alone(function: Callable[..., T] | None, *arguments: Any) -> T | InputError | None:
     """Sums split over threads round differently, so each fit gets one thread and the cores go to whole fits."""
     # OpenMP keeps its limit for each calling thread, and a worker process has pools of its own.
-    with _thread_pools().limit(limits=1):
+    with one_thread():
         try:
             return function(*arguments) if function else None
         except InputError as error:
