@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.features.mapped import gather, release
+from outsample.features.sequences import Sequences
 from outsample.fitting.entry import Form
 from outsample.models.binning import Bins
 from outsample.problem.problem import Problem, RowIndex
@@ -37,9 +38,10 @@ class FoldViews:
         def make() -> tuple[Any, Any]:
             values, fold = self.problem.inputs[name].values, self.fold
             if form == "filled":
-                return _filled(*self.inputs(name, "table"))
+                return filled(*self.inputs(name, "table"))
             if form == "table":
-                release(values)
+                if isinstance(values, np.ndarray):
+                    release(values)
                 return take(values, fold.train), take(values, fold.test)
             # The fold's other fits are waiting for these, so their cores are free.
             bins = Bins.learn(values, fold.train, self._jobs)
@@ -48,15 +50,17 @@ class FoldViews:
         return self._once((name, form), make)
 
 
-def take(values: NDArray[Any], rows: RowIndex) -> NDArray[Any]:
-    """Those rows, read-only, and without a copy where they are consecutive."""
+def take(values: Any, rows: RowIndex) -> Any:
+    """Those rows, read-only, and without a copy where they are consecutive or windows on shared series."""
+    if isinstance(values, Sequences):
+        return values[rows]
     consecutive = len(rows) and rows[-1] - rows[0] == len(rows) - 1
     taken = np.asarray(values[rows[0] : rows[-1] + 1] if consecutive else gather(values, rows))
     taken.flags.writeable = False
     return taken
 
 
-def _filled(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+def filled(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     gappy = np.flatnonzero(np.isnan(train).any(axis=0) | np.isnan(test).any(axis=0))
     if not len(gappy):
         return train, test
@@ -64,10 +68,10 @@ def _filled(train: NDArray[Any], test: NDArray[Any]) -> tuple[NDArray[Any], NDAr
     for column in gappy:
         present = train[~np.isnan(train[:, column]), column]
         medians[column] = np.median(present) if len(present) else 0
-    filled = np.where(np.isnan(train), medians, train), np.where(np.isnan(test), medians, test)
-    for table in filled:
+    tables = np.where(np.isnan(train), medians, train), np.where(np.isnan(test), medians, test)
+    for table in tables:
         table.flags.writeable = False
-    return filled
+    return tables
 
 
 class ProblemRef:

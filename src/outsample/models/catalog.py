@@ -7,6 +7,14 @@ from typing import Any
 from outsample.models.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
 from outsample.models.forest import ForestClassifier, ForestRegressor
 from outsample.models.linear import OLS, ElasticNet, Lasso, Logistic, Ridge
+from outsample.models.networks.chart import CNNClassifier, CNNRegressor
+from outsample.models.networks.dense import MLPClassifier, MLPRegressor
+from outsample.models.networks.sequence import (
+    LSTMClassifier,
+    LSTMRegressor,
+    TransformerClassifier,
+    TransformerRegressor,
+)
 from outsample.models.tree import TreeClassifier, TreeRegressor
 
 
@@ -27,6 +35,10 @@ class Model:
 
 _TREE = {"max_depth": 8, "min_samples_leaf": 500}
 _FOREST = {"n_estimators": 60, "max_depth": 12, "min_samples_leaf": 200}
+_MLP = {"rows_per_epoch": 100_000, "patience": 5}
+_KRAUSS = {"hidden": [31, 10, 5], "activation": "maxout", "input_dropout": 0.1, "dropout": 0.5, "l1": 1e-5}
+_GU_KELLY_XIU = {**_MLP, "batch_norm": True, "l1": 1e-4, "learning_rate": 3e-3}
+_WINDOWED = {"rows_per_epoch": 16_384, "patience": 3}
 
 MODELS = {
     "linear": Model(Logistic, OLS),
@@ -40,7 +52,24 @@ MODELS = {
     "lasso": Model(None, Lasso),
     "elastic_net": Model(None, ElasticNet),
     "lambdarank": Model(None, BoostingRanker, binned=True),
+    "mlp": Model(MLPClassifier, MLPRegressor, _MLP),
+    "maxout": Model(MLPClassifier, MLPRegressor, {**_MLP, **_KRAUSS, "optimizer": "adadelta", "learning_rate": 1.0}),
+    **{
+        f"nn{depth}": Model(MLPClassifier, MLPRegressor, {**_GU_KELLY_XIU, "hidden": [32, 16, 8, 4, 2][:depth]})
+        for depth in range(1, 6)
+    },
 }
+"""Those that read a table of features."""
 
-ENSEMBLES = {"ensemble": ("forest", "boosting")}
+WINDOW_MODELS = {
+    "lstm": Model(LSTMClassifier, LSTMRegressor, _WINDOWED, inputs="sequences"),
+    "transformer": Model(TransformerClassifier, TransformerRegressor, _WINDOWED, inputs="sequences"),
+    "cnn": Model(CNNClassifier, CNNRegressor, _WINDOWED, inputs="charts"),
+    "cnn_light": Model(
+        CNNClassifier, CNNRegressor, {**_WINDOWED, "channels": [16, 32], "by_day": True}, inputs="charts"
+    ),
+}
+"""Those that read recent bars, for the tasks that pose `Sequences` and `Charts`."""
+
+ENSEMBLES = {"ensemble": ("forest", "boosting"), "krauss_ensemble": ("forest", "boosting", "maxout")}
 """Entries that average others."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,17 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.data.panel import Dates
+from outsample.features.images import Charts
+from outsample.features.sequences import Sequences
 
 RowIndex = NDArray[np.integer[Any]]
 
 _ROW_FACTS = ("known_at", "label_known_at", "groups")
+_VIEWS = {kind.__name__: kind for kind in (Sequences, Charts)}
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     """A table of numbers, one row for each row of the problem."""
 
-    values: NDArray[Any]
+    values: Any
+    """An array, or `Sequences` or `Charts` in place of one; their `names` are those of the channels."""
     names: tuple[str, ...]
 
 
@@ -54,10 +59,14 @@ class Problem:
         """Write the problem as plain arrays, for workers in other processes to map."""
         folder.mkdir(parents=True)
         facts = {name: getattr(self, name) for name in _ROW_FACTS if getattr(self, name) is not None}
-        arrays = [*(columns.values for columns in self.inputs.values()), *self.labels.values(), *facts.values()]
-        for number, array in enumerate(arrays):
+        arrays, inputs = [], {}
+        for name, columns in self.inputs.items():
+            values = columns.values
+            viewed = isinstance(values, Sequences)
+            arrays += [values.series, values.ends] if viewed else [values]
+            inputs[name] = columns.names, (type(values).__name__, int(values.length)) if viewed else None
+        for number, array in enumerate([*arrays, *self.labels.values(), *facts.values()]):
             np.save(folder / f"{number}.npy", array, allow_pickle=False)
-        inputs = {name: columns.names for name, columns in self.inputs.items()}
         (folder / "index.json").write_text(json.dumps({"inputs": inputs, "labels": [*self.labels], "facts": [*facts]}))
         return folder
 
@@ -65,10 +74,13 @@ class Problem:
     def open(cls, folder: Path) -> Self:
         """Map a stored problem, read-only."""
         index = json.loads((folder / "index.json").read_text())
-        count = sum(map(len, index.values()))
-        arrays = (np.load(folder / f"{number}.npy", mmap_mode="r") for number in range(count))
+        arrays = (np.load(folder / f"{number}.npy", mmap_mode="r") for number in count())
+
+        def values(view: tuple[str, int] | None) -> Any:
+            return _VIEWS[view[0]](next(arrays), next(arrays), view[1]) if view else next(arrays)
+
         return cls(
-            {name: Columns(next(arrays), tuple(names)) for name, names in index["inputs"].items()},
+            {name: Columns(values(view), tuple(names)) for name, (names, view) in index["inputs"].items()},
             {name: next(arrays) for name in index["labels"]},
             **{name: next(arrays) for name in index["facts"]},
         )

@@ -12,11 +12,13 @@ from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.utils import get_tags
 
 from outsample.errors import InputError, unknown_name
+from outsample.extras import check_installed
 from outsample.features.imports import import_object
 from outsample.fitting.entry import Entry
 from outsample.models.adapted import Adapted
 from outsample.models.baselines import Average
 from outsample.models.catalog import ENSEMBLES, MODELS, Model
+from outsample.models.networks.network import Network
 from outsample.models.recipe import build, class_path, from_plain, parameters_of, settings_of, to_plain
 
 Params = Mapping[str, Mapping[str, Any]]
@@ -113,7 +115,7 @@ def _contender(
     name: str, model: Any, params: Mapping[str, Any], labels: Labels, catalog: Mapping[str, Model]
 ) -> Contender:
     if not isinstance(model, str) or ":" in model:
-        return _outsider(name, _imported(model) if isinstance(model, str) else model, params, labels)
+        return _outsider(name, _imported(model) if isinstance(model, str) else model, params, labels, catalog)
     ensembles = [each for each, parts in ENSEMBLES.items() if catalog.keys() >= set(parts)]
     if model in ensembles:
         entry = Entry(name, build(Average, params), label=labels.classes or labels.numbers, depends_on=ENSEMBLES[model])
@@ -123,7 +125,9 @@ def _contender(
     known = catalog[model]
     classifier = known.classifier if labels.classes else None
     estimator = build(classifier or known.regressor, {**known.params, **params})
-    if params and known.rehearsed:
+    if isinstance(estimator, Network):
+        _check_network(name, estimator)
+    elif params and known.rehearsed:
         with _blaming(name):
             # Parameters are checked in `fit`, and the first real one may be minutes away.
             clone(estimator).fit(np.arange(_REHEARSAL_ROWS * 1.0)[:, None], np.arange(_REHEARSAL_ROWS) % 2)
@@ -146,7 +150,9 @@ def _imported(path: str) -> Any:
         ) from None
 
 
-def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) -> Contender:
+def _outsider(
+    name: str, model: Any, params: Mapping[str, Any], labels: Labels, catalog: Mapping[str, Model]
+) -> Contender:
     if inspect.isclass(model):
         estimator = build(model, params)
     elif params:
@@ -166,13 +172,25 @@ def _outsider(name: str, model: Any, params: Mapping[str, Any], labels: Labels) 
     if hasattr(estimator, "_parameter_constraints"):
         with _blaming(name):
             estimator._validate_params()
+    inputs = "features"
+    if isinstance(estimator, Network):
+        _check_network(name, estimator)
+        alike = (each for each in catalog.values() if isinstance(estimator, (each.classifier or (), each.regressor)))
+        inputs = next((each.inputs for each in alike), inputs)
     entry = Entry(
         name,
         estimator,
+        inputs=inputs,
         form="table" if tags.input_tags.allow_nan else "filled",
         label=labels.numbers if is_regressor(estimator) else labels.classes or labels.numbers,
     )
     return Contender(entry, kind, params)
+
+
+def _check_network(name: str, network: Network) -> None:
+    check_installed("torch", f"Model {name!r}")
+    with _blaming(name):
+        network.check()
 
 
 @contextmanager

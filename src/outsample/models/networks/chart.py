@@ -1,0 +1,48 @@
+"""The convolutional network that reads price charts: `Charts`, or an array of rows by height by width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from outsample.models.networks.supervised import NetworkClassifier, NetworkRegressor, Supervised
+
+if TYPE_CHECKING:
+    from torch import nn
+
+_PAPER_CHANNELS = (64, 128, 256, 512)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _CNN(Supervised):
+    channels: Sequence[int] | None = None
+    """Of each block. By default Jiang, Kelly and Xiu's: two, three or four blocks, by the height of the image."""
+    by_day: bool = False
+    """Whether the first block steps a whole bar at a time, which leaves a third of the work."""
+    dropout: float = 0.5
+    patience: int = 3
+
+    _rows_at_once: ClassVar[int] = 128
+    _scaled: ClassVar[bool] = False
+
+    def check(self) -> None:
+        super().check()
+        if self.channels is not None:
+            self._widths("channels", fewest=1)
+        self._choice("by_day", (True, False))
+        self._share("dropout")
+
+    def _build(self) -> "nn.Module":
+        from outsample.models.networks.architectures import chart_cnn
+
+        height, width = self.input_shape_
+        channels = _PAPER_CHANNELS[: 1 + height // 32] if self.channels is None else self._widths("channels")
+        return chart_cnn(height, width, self._n_outputs, channels=channels, by_day=self.by_day, dropout=self.dropout)
+
+
+class CNNClassifier(_CNN, NetworkClassifier):
+    """The chart network for classes."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CNNRegressor(_CNN, NetworkRegressor):
+    """The chart network for numbers."""

@@ -1,0 +1,52 @@
+"""Feed-forward networks on a table of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from outsample.models.networks.supervised import Inputs, NetworkClassifier, NetworkRegressor, Supervised
+
+if TYPE_CHECKING:
+    from torch import nn
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _MLP(Supervised):
+    hidden: Sequence[int] = (64, 32)
+    activation: str = "relu"
+    dropout: float = 0.0
+    input_dropout: float = 0.0
+    batch_norm: bool = False
+
+    def check(self) -> None:
+        super().check()
+        self._widths("hidden")
+        self._choice("activation", ("relu", "tanh", "silu", "softplus", "maxout"))
+        self._choice("batch_norm", (True, False))
+        self._share("dropout")
+        self._share("input_dropout")
+
+    def _inputs(self, X: Any, *, fitting: bool) -> Inputs:
+        return self._table(X, fitting=fitting)
+
+    def _build(self) -> "nn.Module":
+        from outsample.models.networks.layers import dense
+
+        return dense(
+            self.n_features_in_,
+            self._widths("hidden"),
+            self._n_outputs,
+            activation=self.activation,
+            dropout=self.dropout,
+            input_dropout=self.input_dropout,
+            batch_norm=self.batch_norm,
+        )
+
+
+class MLPClassifier(_MLP, NetworkClassifier):
+    """A feed-forward network for classes."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MLPRegressor(_MLP, NetworkRegressor):
+    """A feed-forward network for numbers."""
