@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from outsample.errors import InputError
 from outsample.problem.problem import Columns, Problem
-from outsample.problem.splits import Schedule, k_fold, walk_forward
+from outsample.problem.splits import Fold, Schedule, k_fold, keep_apart, walk_forward
 
 FIRST = np.datetime64("2020-01-01")
 
@@ -77,3 +77,31 @@ def test_k_fold_scores_each_row_once_and_keeps_groups_together():
 def test_dated_rows_are_never_shuffled():
     with pytest.raises(InputError, match="train on the future"):
         k_fold(dated(20), 4)
+
+
+def undated(rows, groups=None):
+    return Problem({"features": Columns(np.zeros((rows, 1)), ("x",))}, groups=groups)
+
+
+@given(st.lists(st.integers(1, 60), min_size=2, max_size=5), st.integers(2, 6))
+def test_each_class_is_spread_evenly_and_trains_wherever_it_can(sizes, count):
+    classes = np.repeat([np.nan, *range(len(sizes))], [20, *sizes])
+    folds = k_fold(undated(len(classes)), count, classes=classes)
+    for label in range(len(sizes)):
+        assert np.ptp([np.sum(classes[fold.test] == label) for fold in folds]) <= 1
+        for fold in folds:
+            assert (label in classes[np.setdiff1d(fold.train, fold.validation)]) == (label in classes[fold.train])
+
+
+def test_groups_that_hold_a_rare_class_reach_every_fold():
+    groups = np.repeat(np.arange(100), 4)
+    classes = (groups % 20 == 0) & (np.arange(400) % 4 == 0)
+    for fold in k_fold(undated(400, groups), 5, classes=classes):
+        assert (len(fold.test), classes[fold.test].sum()) == (80, 1)
+        assert not set(groups[fold.train]) & set(groups[fold.test])
+
+
+def test_copies_are_kept_apart_by_hand():
+    copies = np.array([0, 1, 2, 1, 3, 4, 4, 0, 5])
+    fold = keep_apart(Fold(np.arange(6), np.arange(3, 6), np.arange(6, 9)), copies)
+    assert (fold.train.tolist(), fold.validation.tolist(), fold.test.tolist()) == ([1, 2, 3, 4], [4], [6, 7, 8])

@@ -1,8 +1,10 @@
 """Folds: which rows train, which validate and which are scored."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from outsample.data.panel import Dates
 from outsample.display import show
@@ -85,18 +87,64 @@ def dated_fold(problem: Problem, earlier: RowIndex, test: RowIndex) -> Fold:
     return Fold(train, train[day_starts[int(len(day_starts) * (1 - VALIDATION_SHARE))] :], test)
 
 
-def k_fold(problem: Problem, folds: int, seed: int = 0) -> list[Fold]:
-    """Shuffled folds for rows with no dates, keeping each group on one side."""
+def k_fold(problem: Problem, folds: int, seed: int = 0, *, classes: NDArray[Any] | None = None) -> list[Fold]:
+    """Shuffled folds for rows with no dates, keeping each group on one side of the test and validation splits alike.
+
+    With `classes`, each is spread evenly over the folds; NaN counts as a class. A class of fewer rows than there are
+    folds is missing from some test blocks, and a class of one row is missing from one fold's training.
+    """
     if problem.known_at is not None:
         raise InputError("These rows have dates, and a shuffled split would train on the future. Walk forward.")
-    groups = np.arange(len(problem)) if problem.groups is None else np.unique(problem.groups, return_inverse=True)[1]
-    if groups.max() < folds:
-        raise InputError(f"{groups.max() + 1} rows or groups are too few for {folds} folds. Use fewer folds.")
-    place = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
+    turn, opens_class = deal(np.arange(len(problem)) if problem.groups is None else problem.groups, classes, seed)
+    if turn.max() < folds:
+        raise InputError(f"{turn.max() + 1} rows or groups are too few for {folds} folds. Use fewer folds.")
     result = []
     for number in range(folds):
-        scored = place % folds == number
+        scored = turn % folds == number
         train = np.flatnonzero(~scored)
-        held_out = place[train] >= np.quantile(place[train], 1 - VALIDATION_SHARE)
-        result.append(Fold(train, train[held_out], np.flatnonzero(scored)))
+        result.append(Fold(train, train[fifth_of_groups(turn[train], opens_class)], np.flatnonzero(scored)))
     return result
+
+
+def deal(groups: NDArray[Any], classes: NDArray[Any] | None, seed: int = 0) -> tuple[RowIndex, RowIndex]:
+    """Each row's turn, were whole groups dealt out like cards, and the turn at which each class begins.
+
+    Groups go by the rarest class they hold, then largest first, then at random, so that every hand gets its share.
+    """
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rarest = np.zeros(len(sizes), np.intp)
+    if classes is not None:
+        _, label, counts = np.unique(classes, return_inverse=True, return_counts=True)
+        for place, each in enumerate(np.argsort(-counts, kind="stable")):
+            rarest[group[label == each]] = place
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    order = shuffled[np.argsort((-rarest * (len(groups) + 1) - sizes)[shuffled], kind="stable")]
+    turn = np.empty(len(order), np.intp)
+    turn[order] = np.arange(len(order))
+    return turn[group], np.flatnonzero(np.diff(rarest[order], prepend=-1))
+
+
+def fifth_of_groups(turn: RowIndex, opens_class: RowIndex) -> NDArray[np.bool_]:
+    """Which rows validate: every fifth of the groups present, but never a class's first, so that each class trains."""
+    present = np.flatnonzero(np.bincount(turn))
+    place = np.arange(len(present))
+    spared = np.isin(place, np.searchsorted(present, opens_class))
+    chosen = (place % round(1 / VALIDATION_SHARE) == 2) & ~spared
+    held = np.zeros(present[-1] + 1, bool)
+    held[present[chosen] if chosen.any() else present[-1]] = True
+    return held[turn]
+
+
+def keep_apart(fold: Fold, copies: RowIndex) -> Fold:
+    """The fold with no two rows of one number in `copies` on different sides, where the split could not see to that.
+
+    A row does not train if its copy is scored, and does not validate if its copy trains.
+    """
+
+    def shares_a_number(rows: RowIndex, others: RowIndex) -> NDArray[np.bool_]:
+        return np.isin(copies[rows], copies[others], kind="table")
+
+    train = fold.train[~shares_a_number(fold.train, fold.test)]
+    validation = fold.validation[~shares_a_number(fold.validation, fold.test)]
+    rest = train[~np.isin(train, validation, kind="table")]
+    return Fold(train, validation[~shares_a_number(validation, rest)], fold.test)
