@@ -54,9 +54,10 @@ def test_each_parameter_changes_the_model(kind):
         "max_bins": 7,
         "n_grades": 2,
         "top": 3,
+        "monotonic_cst": [-1] * X.shape[1],
     }
     usual = kind(5, random_state=0).fit(X, signal).predict(X)
-    for name in kind().get_params().keys() - {"n_jobs", "random_state"}:
+    for name in kind().get_params().keys() - {"n_jobs", "random_state", "patience"}:
         changed = kind(5, random_state=0).set_params(**{name: changes[name]}).fit(X, signal)
         assert (changed.predict(X) != usual).any(), name
 
@@ -114,3 +115,18 @@ def test_the_ranker_sees_only_the_order_within_each_date():
 def test_the_ranker_refuses_dates_it_cannot_use(n_rows, dates, cause):
     with pytest.raises(InputError, match=cause):
         BoostingRanker().fit(np.arange(n_rows)[:, None], np.arange(n_rows), dates)
+
+
+def test_watched_rows_stop_the_boosting_at_their_least_loss():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = 10 + X[:, 0] + rng.normal(size=600)
+
+    def fitted(rounds, **watched):
+        model = BoostingRegressor(rounds, learning_rate=0.3, patience=10, random_state=0)
+        return model.fit(X[:300], y[:300], **watched)
+
+    stopped = fitted(200, watched=(X[300:], y[300:]))
+    scores = [fitted(rounds).score(X[300:], y[300:]) for rounds in range(1, stopped.n_rounds_ + 11)]
+    assert np.argmax(scores) + 1 == stopped.n_rounds_ < 50
+    assert stopped.score(X[300:], y[300:]) == max(scores)

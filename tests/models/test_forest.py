@@ -171,8 +171,6 @@ def test_scikit_learns_own_parameters_are_taken(capsys):
     theirs = RandomForestClassifier(5, random_state=0, verbose=1).get_params()
     assert ForestClassifier(**theirs).fit(X, y).score(X, y) > 0.9
     assert "Grew 5 trees" in capsys.readouterr().err
-    with pytest.raises(InputError, match="monotonic"):
-        ForestClassifier(monotonic_cst=[1, 0, 0, 0]).fit(X, y)
 
 
 def test_a_warm_start_keeps_its_trees_and_ends_where_one_fit_would():

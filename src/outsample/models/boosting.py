@@ -25,6 +25,9 @@ _ROW_WISE_BINS = 16_384
 """Filling all histograms from each row is faster only while they fit in the processor's cache."""
 _CODE_VALUES = np.append(np.arange(MISSING), np.nan).astype(np.float32)
 
+Watched = tuple[Any, ArrayLike]
+"""Other rows and their labels. With `patience`, boosting stops once so many rounds have not lowered their loss."""
+
 # Building LightGBM's copy of a table costs as much as 20 trees, so the seeds of a fold share one while the table lives.
 _datasets: WeakKeyDictionary[BinnedTable, tuple[threading.Lock, dict[int, Any]]] = WeakKeyDictionary()
 _datasets_lock = threading.Lock()
@@ -78,6 +81,17 @@ def _as_nodes(root: Mapping[str, Any]) -> tuple[Nodes, Floats]:
     return np.array(words, np.int64), np.array(values, np.float64)
 
 
+def _best_round(booster: Any, most: int, patience: int) -> int:
+    best, least = 1, np.inf
+    for number in range(1, most + 1):
+        booster.update()
+        if (loss := booster.eval_valid()[0][2]) < least:
+            best, least = number, loss
+        if number - best >= patience:
+            break
+    return best
+
+
 class _Boosting(BinnedEstimator):
     def __init__(
         self,
@@ -91,6 +105,8 @@ class _Boosting(BinnedEstimator):
         subsample: float = 1.0,
         l2_regularization: float = 0.0,
         max_bins: int = 63,
+        monotonic_cst: ArrayLike | None = None,
+        patience: int | None = None,
         n_jobs: int | None = 1,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
@@ -103,6 +119,7 @@ class _Boosting(BinnedEstimator):
         weights: Floats | None,
         objective: dict[str, Any],
         query_sizes: NDArray[np.intp] | None = None,
+        watched: Watched | None = None,
     ) -> None:
         import lightgbm
 
@@ -117,14 +134,24 @@ class _Boosting(BinnedEstimator):
             "verbosity": -1,
         }
         settings = data_settings | self._tree_settings(table.shape[1]) | objective
+        if (directions := self._directions(table.shape[1])).any():
+            settings["monotone_constraints"] = directions.tolist()
+        patience = None if getattr(self, "patience", None) is None else self._whole("patience")
         data = _dataset(table, data_settings).set_label(labels).set_weight(weights).set_group(query_sizes)
-        booster = lightgbm.Booster(settings, data)
-        for _ in range(n_rounds):
-            booster.update()
-        grown = [_as_nodes(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"]]
+        if watched and patience:
+            booster = lightgbm.Booster(settings | {"metric": objective["objective"]}, data)
+            held = _CODE_VALUES[self._codes(watched[0])]
+            booster.add_valid(data.create_valid(held, np.asarray(watched[1]), params=data.params), "held")
+            n_rounds = _best_round(booster, n_rounds, patience)
+        else:
+            booster = lightgbm.Booster(settings, data)
+            for _ in range(n_rounds):
+                booster.update()
+        self.n_rounds_ = n_rounds
+        grown = [_as_nodes(tree["tree_structure"]) for tree in booster.dump_model(n_rounds)["tree_info"]]
         n_outputs = booster.num_model_per_iteration()
         self.trees_ = [Trees.join(*zip(*grown[output::n_outputs], strict=True)) for output in range(n_outputs)]
-        self.feature_importances_ = shares(booster.feature_importance("gain"))
+        self.feature_importances_ = shares(booster.feature_importance("gain", n_rounds))
 
     def _tree_settings(self, n_features: int) -> dict[str, Any]:
         depth = -1 if self.max_depth is None else self._whole("max_depth")
@@ -160,11 +187,15 @@ class _Boosting(BinnedEstimator):
 class BoostingClassifier(Classifier, _Boosting):
     """Boosted trees on log loss. The defaults are those of Krauss, Do & Huck (2017): 15 of 31 features a split."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, watched: Watched | None = None) -> Self:
         table, weights = self._binned_to_fit(X, sample_weight)
         labels = self._target(y, table.codes)
         many = {"objective": "multiclass", "num_class": len(self.classes_)}
-        self._boost(table, labels, weights, many if len(self.classes_) > 2 else {"objective": "binary"})
+        objective = many if len(self.classes_) > 2 else {"objective": "binary"}
+        if watched:
+            known = np.isin(watched[1], self.classes_)
+            watched = (watched[0][known], np.searchsorted(self.classes_, watched[1])[known]) if known.any() else None
+        self._boost(table, labels, weights, objective, watched=watched)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -174,12 +205,13 @@ class BoostingClassifier(Classifier, _Boosting):
 class BoostingRegressor(RegressorMixin, _Boosting):
     """Boosted trees on squared error."""
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, watched: Watched | None = None) -> Self:
         table, weights = self._binned_to_fit(X, sample_weight)
         target = self._target(y, table.codes)
         # LightGBM holds labels as float32, which would lose small moves around a large level.
         self.mean_, self.scale_ = float(np.average(target, weights=weights)), float(np.ptp(target)) or 1.0
-        self._boost(table, (target - self.mean_) / self.scale_, weights, {"objective": "regression"})
+        watched = watched and (watched[0], (np.asarray(watched[1]) - self.mean_) / self.scale_)
+        self._boost(table, (target - self.mean_) / self.scale_, weights, {"objective": "regression"}, watched=watched)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -44,8 +44,6 @@ class _Forest(GrownEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """With the bootstrap, weights are the rows' chances of being drawn, as in scikit-learn."""
-        if self.monotonic_cst is not None:
-            raise self._refuse("monotonic_cst", "None, since monotonic constraints are not offered")
         n_trees, verbose = self._whole("n_estimators"), self._whole("verbose", 0)
         kept = list(self.trees_) if self._choice("warm_start", (True, False)) and hasattr(self, "trees_") else []
         if len(kept) > n_trees:
@@ -170,7 +168,7 @@ class ForestClassifier(GrownClassifier, _Forest):
         class_weight: str | dict[Any, float] | None = None,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
-        monotonic_cst: None = None,
+        monotonic_cst: ArrayLike | None = None,
     ) -> None:
         self._store(locals())
 
@@ -202,6 +200,6 @@ class ForestRegressor(GrownRegressor, _Forest):
         warm_start: bool = False,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
-        monotonic_cst: None = None,
+        monotonic_cst: ArrayLike | None = None,
     ) -> None:
         self._store(locals())

@@ -17,6 +17,7 @@ from outsample.errors import InputError
 from outsample.models import nodes
 from outsample.models.binning import BinnedTable
 from outsample.models.inputs import BinnedEstimator, Classifier, Floats, both_classes, checked_weights
+from outsample.models.pruning import kept_monotone
 from outsample.models.splitting import BINS, READ_AHEAD, Grown, Limits, Scratch, Targets, grow, pack_samples
 
 _ROWS_ONLY = 32
@@ -35,6 +36,8 @@ class Grower:
     """Zero for regression."""
     limits: Limits
     """With leaf weight and gain as shares of the whole weight."""
+    directions: NDArray[np.int64]
+    """Monotone constraints, by feature."""
 
     def __post_init__(self) -> None:
         self._columns, self._local = self.table.columns, threading.local()
@@ -74,12 +77,12 @@ class Grower:
         tree = Grown._make(array[:n_nodes].copy() for array in out)
         if self.limits.log_gain and self.n_classes:
             tree.gains[:] /= math.log(2)  # scikit-learn counts entropy in bits.
-        return tree
+        return kept_monotone(tree, self.directions) if self.directions.any() else tree
 
     def _bits_to_pack(self, weights: NDArray[Any], total: float) -> int:
         plain_gini = self.n_classes == 2 and not self.limits.log_gain and not self.limits.min_leaf_weight
         bits = max(21, int(max(len(weights), total)).bit_length())
-        if not plain_gini or weights.dtype != np.int32 or bits >= 31:
+        if not plain_gini or self.directions.any() or weights.dtype != np.int32 or bits >= 31:
             return _ROWS_ONLY
         heaviest = int(weights.max())
         fits = heaviest < 2 ** (31 - bits) and heaviest * self.limits.min_leaf_rows <= 2 ** (64 - 2 * bits)
@@ -106,7 +109,7 @@ class Grower:
             width = 1 + max(2, self.n_classes) if self.n_classes else 2
             by_row, sums = np.empty((n_rows + self._n_nearby, 2)), np.zeros((2 + n_features * BINS, width))
             by_row[:n_rows, 1] = self.target
-            self._local.targets = Targets(by_row, sums)
+            self._local.targets = Targets(by_row, sums, self.directions)
         self._local.targets.by_row[: len(weights), 0] = weights
         return self._local.targets
 
@@ -154,7 +157,7 @@ class GrownEstimator(BinnedEstimator):
             features_per_split=features_per_split,
             log_gain=log_gain,
         )
-        return Grower(table, target, n_classes, limits)
+        return Grower(table, target, n_classes, limits, self._directions(table.shape[1]))
 
     def _rows(self, name: str, least: int, n_rows: int) -> int:
         """A parameter that is a count of rows or a share of them."""

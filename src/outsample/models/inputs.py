@@ -55,6 +55,16 @@ class Estimator(BaseEstimator):
             raise self._refuse(name, "one of " + ", ".join(map(repr, choices)))
         return getattr(self, name)
 
+    def _directions(self, n_features: int) -> NDArray[np.int64]:
+        """`monotonic_cst`: for each feature 1 if the output may only rise with it, -1 if only fall, and 0 if either."""
+        given = getattr(self, "monotonic_cst", None)
+        directions = np.zeros(n_features) if given is None else np.asarray(given)
+        if directions.shape != (n_features,) or not np.isin(directions, (-1, 0, 1)).all():
+            raise self._refuse("monotonic_cst", f"-1, 0 or 1 for each of the {n_features} features")
+        if directions.any() and len(getattr(self, "classes_", ())) > 2:
+            raise self._refuse("monotonic_cst", "None where there are more than two classes")
+        return directions.astype(np.int64)
+
     def _table(self, X: Any, *, fitting: bool, dtype: Any = np.float32) -> NDArray[Any]:
         if not fitting:
             check_is_fitted(self)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outsample.models.inputs import Floats
-from outsample.models.nodes import CHILD_SHIFT, LEAF, Nodes, children, is_leaf
+from outsample.models.nodes import CHILD_SHIFT, LEAF, Nodes, children, features, is_leaf
 from outsample.models.splitting import Grown
 
 
@@ -58,6 +58,22 @@ def trimmed(tree: Grown, max_leaves: int | None, alpha: float) -> Grown:
     if max_leaves is not None:
         tree = keep_splits(tree, best_first(tree, max_leaves))
     return keep_splits(tree, worth_keeping(tree, alpha)) if alpha else tree
+
+
+def kept_monotone(tree: Grown, directions: NDArray[np.int64]) -> Grown:
+    """The tree with no value under one side of a constrained split crossing any value under the other.
+
+    The middle of the two sides' values bounds both subtrees. Inner nodes are bounded too, so pruning keeps the order.
+    """
+    child, values = children(tree.nodes), tree.values[:, 0].copy()
+    low, high = np.full(len(child), -np.inf), np.full(len(child), np.inf)
+    for level in levels(tree.nodes):
+        direction, sides = directions[features(tree.nodes[level])], (child[level], child[level] + 1)
+        middle = sum(np.clip(values[side], low[level], high[level]) for side in sides) / 2
+        for side, above in zip(sides, (-direction, direction), strict=True):
+            low[side], high[side] = np.where(above > 0, middle, low[level]), np.where(above < 0, middle, high[level])
+            values[side] = np.clip(values[side], low[side], high[side])
+    return tree._replace(values=values[:, None])
 
 
 def losses_when_pruned(

@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outsample.models import nodes
 from outsample.models.binning import Bins
+
+
+class Level(NamedTuple):
+    """The name of a feature that is 1 where a column of categories has this value, and else 0."""
+
+    column: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class _Range:
 
 
 def conditions_by_leaf(
-    tree: nodes.Nodes, bins: Bins, names: Sequence[str], had_missing: NDArray[np.bool_]
+    tree: nodes.Nodes, bins: Bins, names: Sequence[str | Level], had_missing: NDArray[np.bool_]
 ) -> Iterator[tuple[int, list[str]]]:
     """Each leaf, left to right, with one condition for each feature tested on the way to it."""
     child, features, missing_left = nodes.children(tree), nodes.features(tree), nodes.missing_left(tree)
@@ -45,10 +53,26 @@ def conditions_by_leaf(
     while pending:
         node, ranges = pending.pop()
         if child[node] == node:
-            yield node, [allowed.describe(names[feature], had_missing[feature]) for feature, allowed in ranges.items()]
+            yield node, _conditions(ranges, names, had_missing)
             continue
         feature, threshold = features[node], float(thresholds[node])
         so_far = ranges.get(feature, _Range())
         left = replace(so_far, high=min(so_far.high, threshold), missing=so_far.missing and missing_left[node])
         right = replace(so_far, low=max(so_far.low, threshold), missing=so_far.missing and not missing_left[node])
         pending += [(child[node] + 1, ranges | {feature: right}), (child[node], ranges | {feature: left})]
+
+
+def _conditions(ranges: dict[int, _Range], names: Sequence[str | Level], had_missing: NDArray[np.bool_]) -> list[str]:
+    """Tests of one column's levels make one condition: it is this, or it is none of these."""
+    said: dict[int | str, str] = {}
+    for feature, allowed in ranges.items():
+        name = names[feature]
+        if isinstance(name, str):
+            said[feature] = allowed.describe(name, had_missing[feature])
+        elif allowed.low > -np.inf:
+            said[name.column] = f"{name.column} is {name.value}"
+        elif name.column in said:
+            said[name.column] += f" or {name.value}"
+        else:
+            said[name.column] = f"{name.column} is not {name.value}"
+    return list(said.values())

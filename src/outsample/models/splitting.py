@@ -63,6 +63,8 @@ class Targets(NamedTuple):
     """Each row's weight and its number or class, then room for as many more as `Scratch.nearby` holds."""
     sums: NDArray[np.float64]
     """Scratch: two running totals, then histograms. A row is a weight and then the sum, or each class's weight."""
+    directions: NDArray[np.int64]
+    """For each feature, 1 or -1 if a cut's right side must have the higher or the lower mean; else 0."""
 
 
 class Scratch(NamedTuple):
@@ -236,7 +238,7 @@ def _best_packed(lefts: Pointer, n_cuts: int, total: int, bits: int, min_leaf_ro
 
 @step
 def _best_general(
-    cuts: Pointer, lefts: Pointer, n_cuts: int, n: int, targets: Targets, limits: Limits
+    cuts: Pointer, lefts: Pointer, n_cuts: int, features: Pointer, n: int, targets: Targets, limits: Limits
 ) -> tuple[int, float]:
     """The best cut, or -1, and its gain."""
     width = targets.sums.shape[1]
@@ -255,6 +257,9 @@ def _best_general(
         if lefts[i] < limits.min_leaf_rows or n - lefts[i] < limits.min_leaf_rows:
             continue
         if lighter < limits.min_leaf_weight or lighter <= 0:
+            continue
+        direction = pointer(targets.directions, 0)[features[cuts[i] // (2 * BINS)]]
+        if direction and direction * (left[width - 1] * weight - total[width - 1] * left_weight) > 0:
             continue
         gain = 0.0
         for k in range(1, width):
@@ -401,7 +406,7 @@ def grow(
         if targets is None:
             best, gain = _best_packed(lefts, n_cuts, total, bits, limits.min_leaf_rows)
         if targets is not None:
-            best, gain = _best_general(cuts, lefts, n_cuts, n, targets, limits)
+            best, gain = _best_general(cuts, lefts, n_cuts, held, n, targets, limits)
         if best < 0 or gain < limits.min_gain:
             continue
 

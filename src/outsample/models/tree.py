@@ -13,7 +13,7 @@ from outsample.models.growing import Grower, GrownClassifier, GrownEstimator, Gr
 from outsample.models.inputs import Floats, Validation, held_out, shares
 from outsample.models.nodes import Trees, leaves_of
 from outsample.models.pruning import losses_when_pruned, trimmed
-from outsample.models.rules import conditions_by_leaf
+from outsample.models.rules import Level, conditions_by_leaf
 
 _N_ALPHAS = 60
 
@@ -36,7 +36,7 @@ class _Tree(GrownEstimator):
         self.had_missing_ = table.columns.max(axis=1) == MISSING
         return self
 
-    def explain(self, feature_names: Sequence[str]) -> dict[str, Any]:
+    def explain(self, feature_names: Sequence[str | Level]) -> dict[str, Any]:
         """A rule for each leaf.
 
         Its `prediction` is the mean, the probability of the second of two classes, or with more classes the
@@ -88,6 +88,7 @@ class TreeClassifier(GrownClassifier, _Tree):
         class_weight: str | dict[Any, float] | None = None,
         ccp_alpha: float = 0.0,
         prune: bool = False,
+        monotonic_cst: ArrayLike | None = None,
     ) -> None:
         self._store(locals())
 
@@ -107,5 +108,6 @@ class TreeRegressor(GrownRegressor, _Tree):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         prune: bool = False,
+        monotonic_cst: ArrayLike | None = None,
     ) -> None:
         self._store(locals())
