@@ -16,12 +16,13 @@ def sparse_path(gram: Floats, with_target: Floats, penalties: Floats, l1_ratio: 
     """Slopes, features by penalties, from the covariances among features and with the target."""
     path, slopes = np.zeros((len(gram), len(penalties))), np.zeros(len(gram))
     for place, penalty in enumerate(penalties):
-        curvature = gram + (penalty * (1 - l1_ratio) + _RIDGE) * np.eye(len(gram))
-        slopes = path[:, place] = _solve(curvature, with_target, penalty * l1_ratio, slopes)
+        slopes = path[:, place] = sparse_solve(gram, with_target, penalty, l1_ratio, slopes)
     return path
 
 
-def _solve(curvature: Floats, with_target: Floats, absolute: float, slopes: Floats) -> Floats:
+def sparse_solve(gram: Floats, with_target: Floats, penalty: float, l1_ratio: float, slopes: Floats) -> Floats:
+    """The slopes at one penalty, found from these, which are quickest if they are near."""
+    curvature, absolute = gram + (penalty * (1 - l1_ratio) + _RIDGE) * np.eye(len(gram)), penalty * l1_ratio
     signs, tried = np.sign(slopes), set()
     # Each round lowers the loss, so signs come up twice only at the solution, or when rounding is all that is left.
     while (pattern := signs.astype(np.int8).tobytes()) not in tried:

@@ -1,10 +1,10 @@
-"""Entries that learn nothing. They are ordinary estimators, so they meet the same rows, book and verdict."""
+"""Entries that learn no relation. They are ordinary estimators, so they meet the same rows, book and verdict."""
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 
 class _Untrained(BaseEstimator):
@@ -34,3 +34,26 @@ class Average(_Untrained):
 
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
         return X.mean(axis=1)
+
+
+class TrainingMean(RegressorMixin, BaseEstimator):
+    """The mean label of the training rows."""
+
+    def fit(self, X: Any, y: NDArray[Any]) -> Self:
+        self.mean_ = float(np.mean(y, dtype=np.float64))
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        return np.full(len(X), self.mean_)
+
+
+class TrainingShares(ClassifierMixin, BaseEstimator):
+    """Each class's share of the training rows."""
+
+    def fit(self, X: Any, y: NDArray[Any]) -> Self:
+        self.classes_, counts = np.unique(y, return_counts=True)
+        self.shares_ = counts / len(y)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        return np.tile(self.shares_, (len(X), 1))

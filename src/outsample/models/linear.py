@@ -34,7 +34,9 @@ _DTYPES = [np.float64, np.float32]
 _N_PENALTIES = 40
 
 
-class _Linear(Estimator):
+class Linear(Estimator):
+    """What the linear models share. `slopes_` are coefficients on the standardised features."""
+
     def _scaled_to_fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[NDArray[Any], NDArray[Any], Floats]:
@@ -56,7 +58,7 @@ class _Linear(Estimator):
         return self.scaling_.times(table, self.slopes_) + self.level_
 
 
-class Logistic(Classifier, _Linear):
+class Logistic(Classifier, Linear):
     """Logistic regression, multinomial for more than two classes. `C` is scikit-learn's, on standardised features."""
 
     def __init__(self, *, C: float = 1.0) -> None:
@@ -125,7 +127,7 @@ def _least_log_loss(design: NDArray[Any], outcomes: NDArray[np.bool_], weights: 
     return solution(found.x)
 
 
-class _Regression(RegressorMixin, _Linear):
+class _Regression(RegressorMixin, Linear):
     def predict(self, X: Any) -> Floats:
         return self._scores(X)
 
@@ -218,7 +220,7 @@ class ElasticNet(_Penalised):
         return self._number("l1_ratio", 1)
 
 
-def _covariances(moments: Floats) -> tuple[Floats, Floats]:
+def covariances(moments: Floats) -> tuple[Floats, Floats]:
     """The covariances and means of the features and, last, the target."""
     means = moments[-1, :-1] / moments[-1, -1]
     return moments[:-1, :-1] / moments[-1, -1] - np.outer(means, means), means
@@ -228,18 +230,18 @@ def _penalties(row_sets: Sequence[Floats], l1_ratio: float) -> Floats:
     """Falling from a penalty that leaves nothing of any feature, on any of these moments, so "no signal" can win."""
     if not l1_ratio:
         return np.geomspace(1e4, 1e-6, _N_PENALTIES)
-    strongest = max(np.abs(_covariances(moments)[0][-1, :-1]).max() for moments in row_sets) or 1.0
+    strongest = max(np.abs(covariances(moments)[0][-1, :-1]).max() for moments in row_sets) or 1.0
     return np.geomspace(1.001 * strongest / l1_ratio, 1e-3 * strongest, _N_PENALTIES)
 
 
 def _path(moments: Floats, penalties: Floats, l1_ratio: float) -> tuple[Floats, Floats]:
     """Slopes (features by penalties) and intercepts."""
-    covariances, means = _covariances(moments)
-    spreads, axes = np.linalg.eigh(covariances[:-1, :-1])
+    together, means = covariances(moments)
+    spreads, axes = np.linalg.eigh(together[:-1, :-1])
     # Below this, a direction is only the rounding of float32 features that are really collinear.
     real = spreads > 1e-12 * max(spreads[-1], 1)
     spreads, axes = spreads[real], axes[:, real]
-    along = axes.T @ covariances[-1, :-1]
+    along = axes.T @ together[-1, :-1]
     if not l1_ratio or not penalties.any() or not along.any():
         slopes = axes @ (along[:, None] / (spreads[:, None] + penalties))
     else:
