@@ -158,7 +158,7 @@ def test_one_bad_tick_cannot_win(market, quick, long_frame):
 def test_the_preset_gives_the_papers_sizes_and_yields_to_options(market, quick, tmp_path):
     result = quick(market, preset="krauss2017", models=None, params="forest.n_estimators=3", out=tmp_path)
     study = tomllib.loads((tmp_path / "study.toml").read_text())
-    assert (study["entry"], study["models"]) == ("same_close", ["forest", "boosting", "ensemble"])
+    assert (study["entry"], study["models"][:2]) == ("same_close", ["forest", "boosting"])
     assert study["params"]["forest"] == {
         "n_estimators": 3,
         "max_depth": 20,

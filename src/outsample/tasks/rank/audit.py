@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from outsample.data.panel import Mask
 from outsample.data.spans import row_medians
-from outsample.display import counted
+from outsample.display import counted, listed
 from outsample.features.compute import feature_matrix
+from outsample.features.sequences import Sequences
 from outsample.fitting.runner import Fitted
 from outsample.judging.audit import levels as price_levels
 from outsample.judging.audit import plausibility
@@ -21,9 +22,12 @@ from outsample.judging.audit.functions import FunctionAudit
 from outsample.judging.audit.members import membership
 from outsample.judging.audit.models import later_rows, shuffled_labels, small_fold
 from outsample.judging.audit.plausibility import Limits
+from outsample.models.networks.network import Network
+from outsample.problem.problem import Columns
 from outsample.tasks.rank.pose import Layout, Posed, universe
 from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import Study
+from outsample.tasks.rank.windows import window_inputs
 
 _FULL_EFFORT = 8
 _SAMPLED_DATES = 128
@@ -33,9 +37,10 @@ _INPUTS_AS_FORECASTS = "Inputs as forecasts"
 
 def audit_inputs(study: Study, posed: Posed, *, full: bool = False) -> Audit:
     """Check the universe, features, signals and estimators. `full` probes longer, and shuffles every fold."""
-    models = tuple(study.models)
+    models, effort = tuple(study.models), _FULL_EFFORT if full else 1
     checks = [
-        *_features(study, posed, _FULL_EFFORT if full else 1),
+        *_features(study, posed, effort, "feature", study.readers("features")),
+        *_channels(study, posed, effort),
         *_signals(study, posed),
         *_recomputed(study, posed),
         *_estimators(study, posed, full=full),
@@ -70,10 +75,20 @@ def audit_results(study: Study, layout: Layout, fitted: Mapping[str, Fitted], sc
     return Audit.of([*early.checks, *late], study.entries)
 
 
-def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
+def _channels(study: Study, posed: Posed, effort: int) -> list[Check]:
+    """A window's latest step is a row of features, and meets the same checks."""
+    if not study.channels:
+        return []
+    windows = posed.problem.inputs["sequences"]
+    latest = Columns(windows.values.series[windows.values.ends], windows.names)
+    posed = replace(posed, problem=replace(posed.problem, inputs={"features": latest}))
+    return _features(replace(study, features=study.channels), posed, effort, "channel", study.readers("sequences"))
+
+
+def _features(study: Study, posed: Posed, effort: int, noun: str, learners: tuple[str, ...]) -> list[Check]:
     if not study.features:
         return []
-    panel, rows, learners = study.panel, posed.rows, _learners(study)
+    panel, rows = study.panel, posed.rows
     days = np.flatnonzero(rows.any(axis=1))
     functions = {each.name: each.definition for each in study.features if not isinstance(each.definition, str)}
     expressions = [each for each in study.features if each.name not in functions]
@@ -95,11 +110,11 @@ def _features(study: Study, posed: Posed, effort: int) -> list[Check]:
         for column, each in enumerate(study.features):
             if each.name not in functions:
                 values = _spread(_posed_features(posed, sample.days, column), rows[sample.days])
-                forecasts[each.name] = sample.screen(f"Feature {each.name!r}", values)[0]
+                forecasts[each.name] = sample.screen(f"{noun.title()} {each.name!r}", values)[0]
         trust = "The dates on which outside characteristics were published, and their values then, are taken on trust."
         checks.append(Check("Characteristics", "not checked", trust, learners))
-    steady = f"{counted(len(levels), 'feature')} stayed the same when each ticker's prices and volume were rescaled."
-    modest = f"Of {counted(len(forecasts), 'feature')} set against later returns, none is too good to be true."
+    steady = f"{counted(len(levels), noun)} stayed the same when each ticker's prices and volume were rescaled."
+    modest = f"Of {counted(len(forecasts), noun)} set against later returns, none is too good to be true."
     return [
         *checks,
         *outcomes(price_levels.NAME, levels, steady, learners),
@@ -130,33 +145,43 @@ def _signals(study: Study, posed: Posed) -> list[Check]:
 
 
 def _recomputed(study: Study, posed: Posed) -> list[Check]:
-    """The universe, and the scaled expressions just before a cut, from a panel without later dates or listings."""
+    """The universe and the inputs just before a cut, from a panel without later dates or listings."""
     panel, options = study.panel, study.options
     days = np.flatnonzero(posed.rows.any(axis=1))
     # Early, where the cut panel is small and most listings are yet to come.
     compared = days[len(days) // 10 :][:_DATES_BEFORE_A_CUT]
     columns = [at for at, each in enumerate(study.features) if isinstance(each.definition, str)]
-    expressions, learners = [study.features[at] for at in columns], _learners(study)
+    expressions, learners = [study.features[at] for at in columns], study.readers("features")
 
-    def outputs(on: Study, ranked: Mask, features: Values) -> Outputs:
+    def outputs(on: Study, ranked: Mask, features: Values, windows: Mapping[str, Sequences]) -> Outputs:
         dates, tickers = panel.dates[compared], on.panel.tickers
         found = {Stage("the universe", tuple(study.models)): Output(dates, tickers, as_values(ranked))}
         for each, values in zip(expressions, features.T, strict=True):
             found[Stage(f"feature {each.name!r}", learners)] = Output(dates, tickers, _spread(values, ranked))
+        for name, view in windows.items():
+            stage = Stage(f"the checksums of the {name}", study.readers(name))
+            found[stage] = Output(dates, tickers, _spread(_checksums(view), ranked))
         return found
 
     def pipeline(last: np.datetime64) -> Outputs:
         then = study.until(last)
         rows = np.zeros(then.panel.shape, bool)
         rows[compared] = universe(then)[compared]
+        windows = {name: each.values for name, each in window_inputs(then, rows).items()}
         if not expressions:
-            return outputs(then, rows[compared], np.empty((0, 0), np.float32))
+            return outputs(then, rows[compared], np.empty((0, 0), np.float32), windows)
         features = feature_matrix(then.panel, expressions, rows, scale=options.scale, jobs=options.jobs)
-        return outputs(then, rows[compared], features)
+        return outputs(then, rows[compared], features, windows)
 
     features = _posed_features(posed, compared, slice(None))[:, columns] if columns else np.empty((0, 0), np.float32)
-    scope = f"the universe and {counted(len(columns), 'expression')}" if columns else "the universe"
-    whole = outputs(study, posed.rows[compared], features)
+    inputs, positions = posed.problem.inputs.items(), _positions(posed, compared)
+    windows = {name: each.values[positions] for name, each in inputs if isinstance(each.values, Sequences)}
+    parts = [
+        "the universe",
+        *([counted(len(columns), "expression")] if columns else []),
+        *map("the {}".format, windows),
+    ]
+    scope, whole = listed(parts, len(parts)), outputs(study, posed.rows[compared], features, windows)
     return cut_off("Inputs on cut-off data", scope, whole, pipeline, panel.dates[compared[-1:]])
 
 
@@ -168,7 +193,8 @@ def _estimators(study: Study, posed: Posed, *, full: bool) -> list[Check]:
     folds = posed.folds if full else [small_fold(problem, posed.folds[0])]
     if not full:
         entries = [replace(entry, curves={}, trials=0) for entry in entries]
-    outsiders = [each.entry for each in trained if not each.built_in]
+        entries = [each.with_values({"epochs": 2} if isinstance(each.estimator, Network) else {}) for each in entries]
+    outsiders = [entry for entry, each in zip(entries, trained, strict=True) if not each.built_in]
     with warnings.catch_warnings():
         # A fit to few rows or to noise may not converge, which says nothing of the real one.
         warnings.simplefilter("ignore")
@@ -178,8 +204,13 @@ def _estimators(study: Study, posed: Posed, *, full: bool) -> list[Check]:
         ]
 
 
-def _learners(study: Study) -> tuple[str, ...]:
-    return tuple(each.entry.name for each in study.contenders)
+def _checksums(view: Sequences) -> Values:
+    """A number for each row that any change to a step or pixel moves."""
+    weights = np.random.default_rng(0).normal(size=view.shape[1:])
+    # Not zero, which a missing value must differ from.
+    return np.array(
+        [np.vdot(np.nan_to_num(view.batch(slice(at, at + 1)), nan=-7), weights) for at in range(len(view))], np.float32
+    )
 
 
 def _foresight(study: Study, posed: Posed, days: NDArray[np.intp]) -> Foresight:
@@ -188,9 +219,13 @@ def _foresight(study: Study, posed: Posed, days: NDArray[np.intp]) -> Foresight:
 
 def _posed_features(posed: Posed, days: NDArray[np.intp], columns: int | slice) -> Values:
     """What the models are given on those dates."""
+    return posed.problem.inputs["features"].values[_positions(posed, days), columns]
+
+
+def _positions(posed: Posed, days: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The problem's rows on those dates."""
     bounds = np.append(0, np.cumsum(np.count_nonzero(posed.rows, axis=1)))
-    values = posed.problem.inputs["features"].values
-    return np.concatenate([values[bounds[day] : bounds[day + 1], columns] for day in days])
+    return np.concatenate([np.arange(bounds[day], bounds[day + 1]) for day in days])
 
 
 def _spread(values: Values, cells: Mask) -> Values:

@@ -7,12 +7,14 @@ from pydantic import Field
 
 from outsample.data.characteristics import CharacteristicOptions
 from outsample.data.settings import DataSource, ReadOptions
+from outsample.extras import available
 from outsample.judging.ledger.options import LedgerOptions
 from outsample.portfolio.options import BookOptions
 from outsample.tasks.options import Named, TaskOptions
 from outsample.tasks.selection_options import SelectionOptions
 
 DEFAULT_MODELS = ("linear", "tree", "forest", "boosting", "ensemble")
+MOST_LOOKBACK = 1000
 
 
 class Windows(NamedTuple):
@@ -22,26 +24,34 @@ class Windows(NamedTuple):
     trade: int
     year: int
     month: int
+    lookback: int
 
 
 WINDOWS = {
-    "intraday": Windows(train=750, trade=250, year=240, month=20),
-    "daily": Windows(train=750, trade=250, year=240, month=20),
-    "weekly": Windows(train=260, trade=52, year=48, month=4),
-    "monthly": Windows(train=120, trade=12, year=12, month=1),
+    "intraday": Windows(train=750, trade=250, year=240, month=20, lookback=40),
+    "daily": Windows(train=750, trade=250, year=240, month=20, lookback=40),
+    "weekly": Windows(train=260, trade=52, year=48, month=4, lookback=24),
+    "monthly": Windows(train=120, trade=12, year=12, month=1, lookback=12),
 }
 
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "krauss2017": {
-        "models": ("forest", "boosting", "ensemble"),
+        "models": ("forest", "boosting", "maxout", "ensemble=krauss_ensemble"),
         "entry": "same_close",
         "borrow_bps": 0,
     }
 }
+_PRESETS_WITHOUT_TORCH: Mapping[str, Mapping[str, Any]] = {"krauss2017": {"models": ("forest", "boosting", "ensemble")}}
 PRESET_SIZES: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
     "krauss2017": {"forest": {"n_estimators": 1000, "max_depth": 20, "min_samples_leaf": 1}}
 }
-_READY_PANEL = {"features": ("characteristics",), "entry": "same_close", "min_history": 0, "scale": "rank"}
+_READY_PANEL = {
+    "features": ("characteristics",),
+    "channels": ("characteristics",),
+    "entry": "same_close",
+    "min_history": 0,
+    "scale": "rank",
+}
 """A panel of lagged characteristics and returns needs no price history, and can be traded at the same close."""
 
 
@@ -58,8 +68,18 @@ class RankOptions(TaskOptions, SelectionOptions, BookOptions, LedgerOptions, Rea
     features: Named = Field(
         None, description="Sets (krauss31, alpha158, core, characteristics), expressions or package.module:function."
     )
+    channels: Named = Field(
+        None, description="What lstm and transformer read at each step, given as --features is: cs_zscore(returns)."
+    )
+    lookback: int | None = Field(
+        None,
+        ge=2,
+        le=MOST_LOOKBACK,
+        description="Steps that lstm and transformer read: 40 days, 24 weeks or 12 months.",
+    )
+    chart_bars: int = Field(20, ge=5, le=60, description="Bars in each image that a cnn reads: 5, 20 or 60.")
     scale: Literal["none", "zscore", "rank"] = Field(
-        "none", description="Rescale every feature among each date's members."
+        "none", description="Rescale every feature and channel among each date's members."
     )
     target: Literal["median", "excess", "return", "rank"] = Field(
         "median",
@@ -89,11 +109,14 @@ class RankOptions(TaskOptions, SelectionOptions, BookOptions, LedgerOptions, Rea
         defaults = {
             "models": DEFAULT_MODELS if self.signal is None else (),
             "features": ("krauss31", "characteristics") if has_characteristics else ("krauss31",),
+            "channels": ("cs_zscore(returns)",),
+            "lookback": windows.lookback,
             "train": windows.train,
             "trade": windows.trade,
             "min_history": windows.year,
             **(_READY_PANEL if ready else {}),
             **PRESETS.get(self.preset or "", {}),
+            **({} if available("torch") else _PRESETS_WITHOUT_TORCH.get(self.preset or "", {})),
         }
         given = {name for name in self.model_fields_set if getattr(self, name) is not None}
         return self.parse(**dict(self) | {name: value for name, value in defaults.items() if name not in given})

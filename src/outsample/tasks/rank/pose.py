@@ -15,6 +15,7 @@ from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.rank.labels import labels_of
 from outsample.tasks.rank.study import Study
+from outsample.tasks.rank.windows import window_inputs
 
 FEATURE_BYTES_IN_MEMORY = 250 * 10**6
 """More go to a temporary file, since a fold reads its own rows alone, and tree models only once."""
@@ -114,7 +115,7 @@ def pose(study: Study) -> Posed:
 
 
 def _model_inputs(study: Study, rows: Mask) -> dict[str, Columns]:
-    inputs, options = {}, study.options
+    inputs, options = window_inputs(study, rows), study.options
     if study.features:
         values = feature_matrix(
             study.panel,

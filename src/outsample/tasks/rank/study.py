@@ -16,6 +16,7 @@ from outsample.judging.ledger.fingerprint import fingerprint_panel
 from outsample.judging.ledger.trials import Ledger
 from outsample.judging.signals.files import read_signals
 from outsample.models.baselines import Column, Constant
+from outsample.models.catalog import MODELS, WINDOW_MODELS
 from outsample.tasks.lineup import Contender, Labels, line_up
 from outsample.tasks.rank.options import PRESET_SIZES, WINDOWS, RankOptions
 from outsample.tasks.selection import with_selection
@@ -30,7 +31,9 @@ class Study:
     options: RankOptions
     panel: Panel
     features: tuple[Feature, ...]
-    """Empty when no model is trained."""
+    """Empty when no model reads them."""
+    channels: tuple[Feature, ...]
+    """What each step of a sequence holds; empty likewise."""
     contenders: tuple[Contender, ...]
     signals: Mapping[str, Grid]
 
@@ -62,14 +65,17 @@ class Study:
             Labels("median", "excess") if by_median else Labels(None, options.target),
             sizes=PRESET_SIZES.get(options.preset or "", {}),
             taken=(*BASELINES, *signals),
+            catalog=MODELS | WINDOW_MODELS,
         )
         options, contenders = with_selection(options, contenders, options.params)
         if not contenders and not signals:
             raise InputError(
                 "There is nothing to judge but the baselines, which always run. Name some --models, or give a --signal."
             )
-        features = resolve(options.features or (), panel) if contenders else ()
-        study = cls(options, panel, features, tuple(contenders), signals, given, ledger)
+        read_by_some = {each.entry.inputs for each in contenders}
+        features = resolve(options.features or (), panel) if "features" in read_by_some else ()
+        channels = resolve(options.channels or (), panel) if "sequences" in read_by_some else ()
+        study = cls(options, panel, features, channels, tuple(contenders), signals, given, ledger)
         last = ledger.last_date(panel.dates)
         if start and ledger.seal and np.datetime64(start) > last:
             raise InputError(
@@ -87,6 +93,10 @@ class Study:
     def without(self, models: Collection[str]) -> Self:
         """The same study less some models, such as those that failed."""
         return replace(self, contenders=tuple(each for each in self.contenders if each.entry.name not in models))
+
+    def readers(self, inputs: str) -> tuple[str, ...]:
+        """The models that read `features`, `sequences` or `charts`."""
+        return tuple(each.entry.name for each in self.contenders if each.entry.inputs == inputs)
 
     @property
     def models(self) -> list[str]:
@@ -122,4 +132,5 @@ class Study:
         if self.options.entry != "same_close":
             return True
         lagged = {repr(name) for name in self.panel.characteristics} if self.panel.inputs_lagged else set()
-        return not self.signals and all(feature.definition in lagged for feature in self.features)
+        read = (*self.features, *self.channels)
+        return not self.signals and not self.readers("charts") and all(each.definition in lagged for each in read)

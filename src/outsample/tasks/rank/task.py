@@ -1,9 +1,11 @@
 """`rank`, from prices to a result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from outsample.data.survivorship import with_todays_members
+from outsample.features.sets import Feature
 from outsample.portfolio.market import Market
 from outsample.results.result import Result
 from outsample.tasks.frame.result import finish
@@ -35,7 +37,13 @@ def rank(prices: Any = None, **options: Any) -> Result:
 
 def _ranked(options: RankOptions) -> Result:
     study = Study.of(options)
-    values = study_values(study.options, study.contenders, study.given, features=_feature_specs(study))
+    values = study_values(
+        study.options,
+        study.contenders,
+        study.given,
+        features=_specs(study.options.features, study.features),
+        channels=_specs(study.options.channels, study.channels),
+    )
     run = _judged(study)
     return finish(
         options,
@@ -75,9 +83,8 @@ def _with_todays_members(study: Study, scored: Scored) -> dict[str, Metrics]:
     return _metrics(survivors, fit_and_score(survivors)[2])
 
 
-def _feature_specs(study: Study) -> list[str]:
+def _specs(listed: Sequence[Any] | None, features: Sequence[Feature]) -> list[str]:
     """As typed where all are text, so that a set stays one word. A function with no import path cannot run again."""
-    listed = study.options.features or ()
-    if all(isinstance(each, str) for each in listed):
-        return list(listed)
-    return [each.spec or f"{each.name} = __main__:{each.name}" for each in study.features]
+    if not features or all(isinstance(each, str) for each in listed or ()):
+        return [each for each in listed or () if isinstance(each, str)]
+    return [each.spec or f"{each.name} = __main__:{each.name}" for each in features]

@@ -57,13 +57,15 @@ def _trials(study: Study, scored: Scored) -> dict[str, Any]:
         "min_history": options.min_history,
         "period": f"{scored.dates[0]} to {scored.dates[-1]}",
     }
-    training = {
-        "features": [_named(each) for each in study.features],
-        **{name: getattr(options, name) for name in _TRAINING},
+    inputs: dict[str, dict[str, Any]] = {
+        "features": {"features": [_named(each) for each in study.features]},
+        "sequences": {"channels": [_named(each) for each in study.channels], "lookback": options.lookback},
+        "charts": {"chart_bars": options.chart_bars},
     }
     trials = {name: {"model": "signal", **shared} for name in study.signals}
     for each in study.contenders:
         seeds = len(scored.outcomes[each.entry.name].backtests)
+        training = {**inputs[each.entry.inputs], **{name: getattr(options, name) for name in _TRAINING}}
         trials[each.entry.name] = {"model": each.kind, "params": each.params, "seeds": seeds, **training, **shared}
         if each.entry.space or (options.tune and each.entry.depends_on):
             trials[each.entry.name] |= {"tune": options.tune, "space": options.space}

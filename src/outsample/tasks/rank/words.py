@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from outsample.display import listed, show
+from outsample.extras import available, how_to_install
 from outsample.judging.audit import members
 from outsample.results.formats import PER_PERIOD
 from outsample.tasks.frame import words as frame_words
@@ -48,6 +49,19 @@ def book(study: Study) -> str:
     return f"{held}, traded at {TIMINGS[options.entry]}, at {options.cost_bps:g} bp a trade."
 
 
+def _network_cautions(study: Study) -> list[str]:
+    options, said = study.options, []
+    if options.preset == "krauss2017" and not available("torch"):
+        said.append(
+            "The paper's ensemble also holds a maxout network, which this run leaves out because PyTorch is not "
+            f"installed. {how_to_install('torch')}"
+        )
+    own_features = any(each not in ("krauss31", "characteristics") for each in options.features or ())
+    if own_features and not study.features and (study.channels or study.readers("charts")):
+        said.append("No model read --features: lstm and transformer read --channels, and a cnn reads price charts.")
+    return said
+
+
 def cautions(run: Run) -> list[str]:
     """What a reader must know before believing the headline."""
     study, panel = run.study, run.study.panel
@@ -56,6 +70,7 @@ def cautions(run: Run) -> list[str]:
     said = replace(run.audit, checks=tuple(checks)).cautions
     if not study.tradeable:
         said.append("Untradeable: the book trades at the very close that its signal is computed from, as papers do.")
+    said += _network_cautions(study)
     if not panel.membership_known:
         said.append(
             "Survivorship is unchecked: with no --members file, nothing shows that the names were chosen without "

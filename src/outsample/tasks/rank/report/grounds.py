@@ -96,7 +96,7 @@ def assumptions(run: Run) -> Section:
             for each in study.contenders
         )
         points[1:1] = [
-            ("Features", f"{len(study.features)}: {listed([each.name for each in study.features], 8)}."),
+            *_inputs(run),
             ("Label", f"Over the period really held, {_TARGETS[options.target]}."),
             (
                 "Training",
@@ -106,6 +106,18 @@ def assumptions(run: Run) -> Section:
             ("Models", "; ".join(sizes) + "."),
         ]
     return Section("What was assumed", [Points(points)])
+
+
+def _inputs(run: Run) -> list[tuple[str, str]]:
+    study, options = run.study, run.study.options
+    features, channels = ([each.name for each in read] for read in (study.features, study.channels))
+    points = [("Features", f"{len(features)}: {listed(features, 8)}.")] if features else []
+    if readers := study.readers("sequences"):
+        steps = f"the last {options.lookback} {run.period}s of {listed(channels, 8)}"
+        points.append(("Sequences", f"For {listed(readers)}: {steps}."))
+    if readers := study.readers("charts"):
+        points.append(("Charts", f"For {listed(readers)}: an image of the last {options.chart_bars} {run.period}s."))
+    return points
 
 
 def _pace(run: Run) -> str:

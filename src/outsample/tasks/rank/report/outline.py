@@ -1,7 +1,7 @@
 """The order of the ranking report."""
 
 from outsample.results.content import Section
-from outsample.tasks.rank.report import audit, certainty, fit, grounds, learning, returns, signal
+from outsample.tasks.rank.report import audit, certainty, fit, grounds, learning, networks, returns, signal
 from outsample.tasks.rank.run import Run
 
 _OUTLINE = (
@@ -17,6 +17,7 @@ _OUTLINE = (
     fit.fit,
     learning.seeds,
     learning.learned,
+    networks.networks,
     certainty.certainty,
     fit.classical,
     lambda run: audit.leaks(run.audit),
