@@ -1,0 +1,87 @@
+"""The classical models of volatility."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from arch import arch_model
+from numpy.typing import NDArray
+from scipy.signal import lfilter
+
+from outsample.features.sequences import Sequences
+from outsample.models.inputs import Estimator, Floats
+from outsample.models.linear import OLS
+
+_MOST_POOLED = 60
+
+
+class HAR(OLS):
+    """Corsi's (2009) regression: least squares, in levels, on volatility over several windows."""
+
+    def explain(self, feature_names: Sequence[str]) -> dict[str, Any]:
+        slopes = dict(zip(feature_names, self.coef_.tolist(), strict=True))
+        return {"coefficients": {"intercept": float(self.intercept_), **slopes}}
+
+
+class GARCH(Estimator):
+    """Bollerslev's (1986) GARCH(1,1) with zero mean, estimated by arch and then run forward with frozen parameters.
+
+    It reads windows of one channel, each bar's return or volatility, and forecasts the root of the mean variance over
+    the next `horizon` bars, in the same units. A window must be long enough for the filter to forget its start.
+
+    With `pooled`, assets share alpha and beta, and each reverts to its own mean square over the window (after Pakel,
+    Shephard and Sheppard 2011). One fit then serves a whole panel, assets that list later included.
+    """
+
+    def __init__(self, *, horizon: int = 1, pooled: bool = False) -> None:
+        self._store(locals())
+
+    def fit(self, X: Sequences, y: Any = None) -> Self:
+        self._whole("horizon")
+        samples = [X.series[X.ends[rows], 0].astype(np.float64) for rows in _by_asset(X)]
+        if self.pooled:
+            longest = min(max(map(len, samples)), X.length)
+            samples = [each[-X.length :] for each in samples if 2 * len(each) >= longest and each[-X.length :].any()]
+            samples = [each / np.sqrt(np.mean(each**2)) for each in samples[:: -(-len(samples) // _MOST_POOLED)]]
+        moves = np.concatenate(samples)
+        # The optimiser's tolerances suit numbers near one.
+        self.level_ = float(np.mean(moves**2))
+        model = arch_model(moves / np.sqrt(self.level_), mean="Zero", rescale=False)
+        found = model.fit(disp="off", show_warning=False)
+        self.omega_, self.alpha_, self.beta_ = (max(float(each), 0.0) for each in found.params)
+        self.converged_ = not found.convergence_flag
+        return self
+
+    def predict(self, X: Sequences) -> Floats:
+        # Each step ahead keeps `alpha + beta` of the last one's variance and adds omega.
+        kept = min(self.alpha_ + self.beta_, 1.0) ** np.arange(self.horizon)
+        of_next, of_omega = kept.mean(), (np.cumsum(kept) - kept).mean()
+        forecasts = np.empty(len(X))
+        for rows in _by_asset(X):
+            first = X.ends[rows[0]] - X.length + 1
+            squares = X.series[first : X.ends[rows[-1]] + 1, 0].astype(np.float64) ** 2
+            present = ~np.isnan(squares)
+            own = np.cumsum(present)[X.ends[rows] - first] - 1
+            level = _trailing_mean(squares, present, X.length) if self.pooled else np.full(len(squares), self.level_)
+            level = level[present]
+            news = self.omega_ * level + self.alpha_ * squares[present]
+            following = lfilter([1], [1, -self.beta_], news, zi=[self.beta_ * level[own[0]]])[0]
+            forecasts[rows] = np.sqrt(of_next * following[own] + of_omega * self.omega_ * level[own])
+        return forecasts
+
+    def explain(self, feature_names: Sequence[str]) -> dict[str, Any]:
+        """Omega is in the input's units squared or, pooled, a share of each asset's level."""
+        found = {"omega": self.omega_ * self.level_, "alpha": self.alpha_, "beta": self.beta_}
+        return {"coefficients": found, "converged": self.converged_}
+
+
+def _by_asset(X: Sequences) -> Iterator[NDArray[np.intp]]:
+    """Positions of rows, in date order, whose windows overlap: those of different assets never do."""
+    order = np.argsort(X.ends, kind="stable")
+    yield from np.split(order, np.flatnonzero(np.diff(X.ends[order]) >= X.length) + 1)
+
+
+def _trailing_mean(squares: Floats, present: NDArray[np.bool_], bars: int) -> Floats:
+    total, count = np.cumsum(np.where(present, squares, 0)), np.cumsum(present)
+    total[bars:], count[bars:] = total[bars:] - total[:-bars], count[bars:] - count[:-bars]
+    return total / np.maximum(count, 1)

@@ -1,0 +1,1 @@
+"""`outsample volatility`: how much will it move?"""

@@ -1,0 +1,147 @@
+"""A volatility study with its inputs read and its options resolved, checked before anything is computed."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from outsample.data.panel import Panel
+from outsample.errors import InputError
+from outsample.extras import available, how_to_install
+from outsample.fitting.entry import Entry
+from outsample.judging.ledger.fingerprint import fingerprint_panel
+from outsample.judging.ledger.trials import Ledger
+from outsample.models.baselines import Column
+from outsample.models.catalog import MODELS, WINDOW_MODELS, Model
+from outsample.models.volatility import GARCH, HAR
+from outsample.tasks.lineup import Contender, Labels, Params, line_up
+from outsample.tasks.volatility.measures import Measures, has_ranges
+from outsample.tasks.volatility.options import VolatilityOptions
+from outsample.tasks.volatility.reading import has_prices, read_market, with_vix
+
+LABEL = "volatility"
+BASELINES = ("persistence", "ewma", "har", "garch")
+HAR_PLUS, TRAILING = "har_plus", "trailing"
+NETWORKS = ("lstm", "transformer")
+CHART_BARS = 20
+
+CATALOG = {HAR_PLUS: Model(None, HAR, inputs=HAR_PLUS), **WINDOW_MODELS, **MODELS}
+del CATALOG["lambdarank"]
+
+# Neighbouring rows share most of their label, so a leaf of 50 holds only a few outcomes.
+_LEAF = {"min_samples_leaf": 50}
+SIZES: Params = {
+    "boosting": {**_LEAF, "learning_rate": 0.05},
+    **dict.fromkeys(("tree", "pruned_tree", "forest", "bagging"), _LEAF),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Everything that posing and scoring read."""
+
+    options: VolatilityOptions
+    panel: Panel
+    measures: Measures
+    contenders: tuple[Contender, ...]
+    given: Panel
+    """The data as it was read, before the VIX was joined or a sealed period cut off."""
+    ledger: Ledger
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, options: VolatilityOptions) -> Self:
+        given, column = read_market(options)
+        if len(given.dates) < 2:
+            raise InputError(f"Too little history: {given.source.name} has one date. Use a longer file.")
+        ledger = Ledger(fingerprint_panel(given), options)
+        panel = with_vix(given, options)
+        if (last := ledger.last_date(panel.dates)) < panel.dates[-1]:
+            for flag, day in (("--start", options.start), ("--split", options.split)):
+                if day and np.datetime64(day) >= last:
+                    raise InputError(
+                        f"{flag} {day} leaves nothing before the period sealed from {ledger.seal}. Choose an earlier "
+                        "date, or --open-seal."
+                    )
+            panel = panel.until(last)
+        # Opening a seal is for scoring the sealed dates, unless the study says otherwise.
+        opened = ledger.seal if options.open_seal else None
+        measure = options.measure or ("realised" if column else "returns")
+        options = options.resolved(panel.frequency, measure=measure, realised=column, start=opened)
+        options = options.model_copy(update={"seal": ledger.seal})
+        if measure == "range" and not has_ranges(panel):
+            raise InputError(f"{panel.source.name} has no highs and lows. Add them, or use --measure returns.")
+        measures = Measures.of(panel, measure, options.horizon or 1)
+
+        notes: tuple[str, ...] = ()
+        models = options.models
+        if models is None:
+            models = (*[HAR_PLUS] * bool(measures.extras), "boosting", *NETWORKS * available("torch"))
+            if not available("torch"):
+                notes = (f"lstm and transformer need torch, and were left out. {how_to_install('torch')}",)
+        contenders = line_up(
+            [model for model in models if model not in (*BASELINES, TRAILING)],
+            options.params,
+            Labels(None, LABEL),
+            sizes=SIZES,
+            taken=(*BASELINES, TRAILING),
+            catalog=CATALOG,
+        )
+        study = cls(options, panel, measures, tuple(contenders), given, ledger, notes)
+        study._check_inputs()
+        return study
+
+    def _check_inputs(self) -> None:
+        name = self.panel.source.name
+        for each in self.contenders:
+            if each.entry.name == HAR_PLUS and each.kind != HAR_PLUS:
+                raise InputError(f"The name {HAR_PLUS!r} belongs to a built-in model. Give yours another.")
+            if each.kind == HAR_PLUS and not self.measures.extras:
+                raise InputError(
+                    f"{name} has no prices, so har_plus would be the har baseline. Add a close column or --vix, or "
+                    "leave it out of --models."
+                )
+            if each.entry.inputs == "charts" and not has_prices(self.panel):
+                raise InputError(f"{each.entry.name} reads price charts, and {name} has no prices. Leave it out.")
+        if self.options.vix is not None and not any(entry.inputs == HAR_PLUS for entry in self.entries):
+            raise InputError("No entry would read --vix. Add har_plus to --models, or use --inputs all.")
+
+    @property
+    def is_panel(self) -> bool:
+        return len(self.panel.tickers) > 1
+
+    @property
+    def well_informed(self) -> list[str]:
+        """The models, har_plus aside, that see more than past volatility. A chart shows ranges and falls."""
+        everything = self.options.inputs == "all"
+        return [
+            each.entry.name
+            for each in self.contenders
+            if self.measures.extras and each.kind != HAR_PLUS and (everything or each.entry.inputs == "charts")
+        ]
+
+    @property
+    def unfitted(self) -> dict[str, str]:
+        """The expression behind each baseline that learns nothing."""
+        measures = self.measures
+        forecasts = {"persistence": measures.trailing(measures.horizon), "ewma": measures.ewma}
+        if any(each.entry.inputs == "charts" for each in self.contenders):
+            # A chart is stretched to fill its frame, which hides how far the price moved.
+            forecasts[TRAILING] = measures.trailing(CHART_BARS)
+        return forecasts
+
+    @property
+    def entries(self) -> list[Entry]:
+        models = [each.entry for each in self.contenders]
+        baselines = [Entry(name, Column(at), inputs="unfitted") for at, name in enumerate(self.unfitted)]
+        baselines.append(Entry("har", HAR(), inputs="har", label=LABEL))
+        garch = GARCH(horizon=self.measures.horizon, pooled=self.is_panel)
+        baselines.append(Entry("garch", garch, inputs="history"))
+        if self.well_informed:
+            models = [entry for entry in models if entry.name != HAR_PLUS]
+            baselines.append(Entry(HAR_PLUS, HAR(), inputs=HAR_PLUS, label=LABEL))
+        return [*models, *(replace(entry, role="baseline") for entry in baselines)]
+
+    @property
+    def baselines(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.entries if entry.role == "baseline")
