@@ -35,6 +35,8 @@ class Network(Estimator):
     """`cosine` lowers the learning rate to zero over `epochs`."""
     l1: float = 0.0
     weight_decay: float = 0.0
+    average: bool = False
+    """Whether each epoch is judged, and kept, by the mean of its weights, which cancels the noise of single steps."""
     patience: int = 10
     """Epochs without a lower validation loss before training stops."""
     rows_per_epoch: int | None = None
@@ -56,6 +58,7 @@ class Network(Estimator):
         self._number("l1")
         self._number("weight_decay")
         self._choice("optimizer", get_args(Optimizer))
+        self._choice("average", (True, False))
         self._choice("schedule", get_args(Schedule))
         self._choice("device", ("auto", "cpu", "cuda", "mps"))
 

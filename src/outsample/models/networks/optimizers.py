@@ -23,8 +23,8 @@ class Descent:
     def __init__(self, parameters: Sequence[Tensor], settings: Settings) -> None:
         self._parameters, self._settings, self._steps = list(parameters), settings, 0
         self._flat = _flatten([each.detach() for each in parameters])
-        pieces = self._flat.split([each.numel() for each in parameters])
-        self._pieces = [piece.view(each.shape) for piece, each in zip(pieces, parameters, strict=True)]
+        self._pieces = self._split(self._flat)
+        self._sum, self._summed = torch.zeros_like(self._flat), 0
         self._penalised = _flatten([torch.full_like(each, each.ndim > 1) for each in self._pieces])
         self._first, self._second = torch.zeros_like(self._flat), torch.zeros_like(self._flat)
 
@@ -39,8 +39,28 @@ class Descent:
             self._flat.addcmul_(self._flat, self._penalised, value=-rate * settings.weight_decay)
         self._steps += 1
         (self._adam if settings.optimizer == "adam" else self._adadelta)(gradient, rate)
+        self.resume()
+        if settings.average:
+            self._sum += self._flat
+            self._summed += 1
+
+    def settle(self) -> None:
+        """Give the module the mean of its weights since the last call, if they are averaged."""
+        if self._summed:
+            self._load(self._split(self._sum / self._summed))
+            self._sum, self._summed = torch.zeros_like(self._flat), 0
+
+    def resume(self) -> None:
+        """Give the module its latest weights."""
+        self._load(self._pieces)
+
+    def _load(self, pieces: list[Tensor]) -> None:
         with torch.no_grad():
-            torch._foreach_copy_(self._parameters, self._pieces)
+            torch._foreach_copy_(self._parameters, pieces)
+
+    def _split(self, flat: Tensor) -> list[Tensor]:
+        pieces = flat.split([each.numel() for each in self._parameters])
+        return [piece.view(each.shape) for piece, each in zip(pieces, self._parameters, strict=True)]
 
     def _adam(self, gradient: Tensor, rate: float) -> None:
         slow, slower = _ADAM_BETAS

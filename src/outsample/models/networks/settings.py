@@ -19,6 +19,7 @@ class Settings:
     schedule: Schedule = "constant"
     l1: float = 0.0
     weight_decay: float = 0.0
+    average: bool = False
     rows_per_epoch: int | None = None
     held_batch: int | None = None
     """Validation rows to a call of the loss; by default, `batch_size`."""

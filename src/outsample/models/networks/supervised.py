@@ -149,9 +149,7 @@ class NetworkRegressor(RegressorMixin, Supervised):
 
     def _learn_target(self, target: NDArray[Any], weights: Floats | None) -> Floats:
         if self.loss == "qlike" and (target.min() < 0 or not target.any()):
-            raise InputError(
-                "QLIKE needs a volatility: never negative, and not always zero. Use another loss."
-            )
+            raise InputError("QLIKE needs a volatility: never negative, and not always zero. Use another loss.")
         self.level_ = 0.0 if self.loss == "qlike" else float(np.average(target, weights=weights))
         self.unit_ = float(np.sqrt(np.average((target - self.level_) ** 2, weights=weights)))
         return np.zeros(1)

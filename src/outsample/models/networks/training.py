@@ -51,12 +51,14 @@ def train(
             waiting = np.concatenate([waiting, rng.permutation(rows)])
         batches, waiting = _batches(waiting[:per_epoch], settings.batch_size), waiting[per_epoch:]
         module.train()
+        descent.resume()
         losses = []
         for done, batch in enumerate(batches):
             value = loss(module, batch)
             descent.step(value, _rate(settings, (epoch + done / len(batches)) / settings.epochs))
             losses.append(value.detach())
         module.eval()
+        descent.settle()
         ceiling = ceiling or _ceiling(losses[0].item())
         history["training_loss"].append(_checked(_mean(losses, batches), ceiling, epoch, settings))
         if not len(held):
