@@ -9,6 +9,9 @@ import venv
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+# A repeated timing must not read stored fits.
+os.environ["OUTSAMPLE_CACHE_GB"] = "0"
+
 HERE = Path(__file__).parent
 SHARED_DATA = HERE.parents[1] / "shared" / "data"
 SP500 = SHARED_DATA / "equities" / "sp500_daily_1995_2024.parquet"

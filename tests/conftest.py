@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# With stored fits, a test that compares two runs would only read the first back.
+os.environ["OUTSAMPLE_CACHE_GB"] = "0"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

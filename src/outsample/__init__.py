@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from outsample.judging.statistics import effective_sample_size as effective_sample_size
     from outsample.judging.statistics import newey_west_t as newey_west_t
     from outsample.judging.verdict import judge as judge
+    from outsample.models.stored import load_model as load_model
+    from outsample.models.stored import save_model as save_model
     from outsample.problem.cross_validation import CombinatorialPurgedCV as CombinatorialPurgedCV
     from outsample.problem.cross_validation import DateSplit as DateSplit
     from outsample.problem.cross_validation import PurgedKFold as PurgedKFold
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
     from outsample.tasks.validation_curve import validation_curve as validation_curve
     from outsample.tasks.volatility.task import volatility as volatility
     from outsample.trading.commands import flatten as flatten
+    from outsample.trading.commands import reconcile as reconcile
     from outsample.trading.commands import trade as trade
 
 # Each name is imported on first use, so that the command starts without NumPy, numba or scikit-learn.
@@ -82,6 +85,9 @@ _MODULES = {
     "predict": "tasks.predict",
     "trade": "trading.commands",
     "flatten": "trading.commands",
+    "reconcile": "trading.commands",
+    "load_model": "models.stored",
+    "save_model": "models.stored",
     "compute_features": "features.compute",
     "demo": "tasks.demo",
     "download": "tasks.download",

@@ -11,7 +11,7 @@ from rich.console import Console
 import outsample
 from outsample.cli.parser import parse
 from outsample.tasks.options import Saved
-from outsample.tasks.study_file import StudyOptions, read_study
+from outsample.tasks.study_file import ExtendsStudy, read_study
 
 _WIDTH_OF_A_LOG = 120
 
@@ -21,7 +21,7 @@ def execute(command: str, purpose: str, options_path: str, arguments: Sequence[s
     module, _, name = options_path.partition(":")
     options = getattr(import_module(f"outsample.{module}"), name)
     out = f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}"
-    if issubclass(options, StudyOptions) and arguments and not arguments[0].startswith("-"):
+    if issubclass(options, ExtendsStudy) and arguments and not arguments[0].startswith("-"):
         study = read_study(Path(arguments[0]))
         options, out = options.with_options_of(study.options), study.values.get("out", out)
     values = parse(command, purpose, options, arguments)

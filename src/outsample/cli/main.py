@@ -37,6 +37,7 @@ _STUDIES = {
 _DESK = {
     "predict": ("Refit a study's model and score new data", "tasks.predict:PredictOptions"),
     "trade": ("Turn a ranking study's book into orders", "trading.options:TradeOptions"),
+    "reconcile": ("Record a strategy's fills and check its positions", "trading.options:ReconcileOptions"),
     "flatten": ("Close every position that a strategy owns", "trading.options:FlattenOptions"),
 }
 _GROUPS = {"to begin": _DATA, "tasks": _TASKS, "with a study": _STUDIES, "on the desk": _DESK}

@@ -25,11 +25,13 @@ INPUTS = "inputs"
 """The subfolder for data that was given in memory, without which the study could not run again."""
 EXPORTS = "exports"
 """The subfolder for a task's further tables, such as factor scores."""
+DESK, TRADING = "desk", "trading"
+"""The subfolders in which `predict` keeps its models and log, and `trade` its journal. They belong to one run."""
 
 
 def check_free(folder: Path) -> None:
     """Refuse a folder that a run could not be saved to. Tasks call this before they train."""
-    held = [name for name in (*RUN_FILES, INPUTS, EXPORTS) if os.path.lexists(folder / name)]
+    held = [name for name in (*RUN_FILES, INPUTS, EXPORTS, DESK, TRADING) if os.path.lexists(folder / name)]
     if held:
         raise InputError(
             f"{folder} already holds another run ({', '.join(held)}), which is never overwritten. "

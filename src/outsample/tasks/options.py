@@ -41,6 +41,11 @@ def nested_settings(value: Any) -> Any:
     return params
 
 
+Jobs = Annotated[
+    PositiveInt | None,
+    BeforeValidator(_all_cores),
+    Field(description="Cores to use; by default all. Results do not depend on it."),
+]
 Named = Annotated[Several[Any] | None, BeforeValidator(_listed)]
 """Models or features: text such as `a,b` or `name=a`, objects, or a dict of names and objects."""
 
@@ -51,13 +56,18 @@ class Saved(Options):
     out: Annotated[Path, AfterValidator(Path.expanduser)] | None = Field(
         None, description="The run folder to write; one that holds a run is refused. The command's default is in runs/."
     )
-    jobs: Annotated[PositiveInt | None, BeforeValidator(_all_cores)] = Field(
-        None, description="Cores to use; by default all. Results do not depend on it."
-    )
+    jobs: Jobs = None
     progress: bool = Field(True, description="Show progress and the time left.")
 
 
-class TaskOptions(Saved):
+class Running(Saved):
+    """Running"""
+
+    cache: bool = Field(True, description="Reuse the fits that earlier runs finished, and store new ones.")
+    scheduler: str | None = Field(None, description="Fit on the Dask cluster at this address, as tcp://host:8786.")
+
+
+class TaskOptions(Running):
     """What is tried"""
 
     task: ClassVar[str]

@@ -21,6 +21,7 @@ from outsample.tasks.lineup import Contender
 from outsample.tasks.options import TaskOptions
 from outsample.tasks.study_file import absolute, data_fields, map_paths
 
+_BAR = ("open", "high", "low", "volume")
 _NOT_RECORDED = ("out", "progress", "scheduler", "cache")
 """Where and how a run was made, which changes no result."""
 
@@ -33,10 +34,16 @@ def digest(*arrays: NDArray[Any]) -> str:
     return hashed.hexdigest()
 
 
+def panel_columns(panel: Panel) -> list[str]:
+    """What a panel has besides closing prices."""
+    bar = [name for name in _BAR if getattr(panel, name) is not None]
+    return [*bar, *["members"] * panel.membership_known, *panel.characteristics]
+
+
 def describe_panel(panel: Panel, signals: Mapping[str, Grid]) -> dict[str, Any]:
     """A summary's account of the data. The hashes are of the data as understood, whatever file it came in."""
     names = np.array(panel.tickers)
-    grids = {"members": panel.member, "open": panel.open, "high": panel.high, "low": panel.low, "volume": panel.volume}
+    grids = {"members": panel.member, **{name: getattr(panel, name) for name in _BAR}}
     hashes = {"prices": digest(panel.dates, names, panel.close)}
     hashes |= {name: digest(grid) for name, grid in grids.items() if grid is not None}
     if panel.characteristics:
@@ -50,6 +57,7 @@ def describe_panel(panel: Panel, signals: Mapping[str, Grid]) -> dict[str, Any]:
         "first_date": panel.dates[0],
         "last_date": panel.dates[-1],
         "assets": len(panel.tickers),
+        "columns": panel_columns(panel),
         "frequency": panel.frequency,
         "periods_per_year": panel.periods_per_year,
         "survivorship_checked": panel.membership_known,

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import outsample
-from outsample.tasks.options import Saved
+from outsample.tasks.options import Running
 from outsample.tasks.study_file import StudyFile, StudyOptions, read_study
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _BY_MODEL = ("params", "space", "curve")
 
 
-class RunOptions(StudyOptions, Saved):
+class RunOptions(StudyOptions, Running):
     """Run a study again."""
 
 
@@ -27,7 +27,7 @@ def run(study: str | PathLike[str], **overrides: Any) -> "Result":
 
 def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
     """Settings by model change one at a time, and go when their model is left out or given as an object."""
-    from outsample.models.catalog import MODELS
+    from outsample.models.catalog import MODELS, WINDOW_MODELS
     from outsample.tasks.lineup import names_of
 
     values, by_model = {**file.values, **overrides}, [name for name in _BY_MODEL if name in file.options.model_fields]
@@ -41,7 +41,7 @@ def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
         if name in named:
             return option != "params" or isinstance(named[name], str)
         # Any other name that the file's own list lacks is a misspelling, which the task will report.
-        return typed.models is None or not (name in MODELS or "models" in overrides)
+        return typed.models is None or not (name in MODELS | WINDOW_MODELS or "models" in overrides)
 
     for option in by_model:
         merged = {name: settings for name, settings in getattr(saved, option).items() if still_wanted(option, name)}

@@ -21,12 +21,12 @@ TASKS = ("rank", "volatility", "timing", "table", "text", "factors", "cluster", 
 MOST_BYTES = 1_000_000
 
 
-class StudyOptions(Options):
-    """The study (any option of its task may follow, and overrides the file)"""
+class ExtendsStudy(Options):
+    """The options of a command whose first argument is a study, and which takes some of its task's options too."""
 
-    positional: ClassVar[tuple[str, ...]] = ("study",)
-
-    study: Path = Field(description="A study.toml from a run folder, or one of your own.")
+    @classmethod
+    def overridable(cls, task: type[TaskOptions]) -> list[str]:
+        return list(task.model_fields)
 
     @classmethod
     def with_options_of(cls, task: type[TaskOptions]) -> type[Self]:
@@ -34,9 +34,17 @@ class StudyOptions(Options):
         optional: dict[str, Any] = {
             name: (field.annotation, Field(None, description=field.description))
             for name, field in task.model_fields.items()
-            if name not in cls.model_fields
+            if name not in cls.model_fields and name in cls.overridable(task)
         }
         return create_model(cls.__name__, __base__=cls, __doc__=task.__doc__, **optional)
+
+
+class StudyOptions(ExtendsStudy):
+    """The study (any option of its task may follow, and overrides the file)"""
+
+    positional: ClassVar[tuple[str, ...]] = ("study",)
+
+    study: Path = Field(description="A study.toml from a run folder, or one of your own.")
 
 
 @dataclass(frozen=True)

@@ -230,7 +230,7 @@ def test_the_metric_decides(market, quick, metric):
     ],
 )
 def test_bad_input_is_refused_before_training(market, quick, monkeypatch, tmp_path, options, message):
-    monkeypatch.setattr("outsample.tasks.rank.pipeline.run", lambda *_, **__: pytest.fail("training began"))
+    monkeypatch.setattr("outsample.tasks.rank.pipeline.fit_entries", lambda *_, **__: pytest.fail("training began"))
     with pytest.raises(InputError, match=message):
         quick(market, out=tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()

@@ -14,6 +14,7 @@ from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.scoring import DOUBTS, Scored
 from outsample.tasks.rank.study import BASELINES, Study
 
+WARM_UP = "warm_up_scores"
 _SERIES = {"net_mean": "net", "net_sharpe": "net", "gross_mean": "gross", "rank_ic": "rank_ic"}
 
 
@@ -57,16 +58,24 @@ def evidence_table(study: Study, scored: Scored) -> pl.DataFrame:
     )
 
 
-def predictions_of(study: Study, layout: Layout, fitted: Mapping[str, Fitted]) -> pl.LazyFrame:
-    """A row for each entry, seed, date and ticker."""
+def predictions_of(
+    study: Study, layout: Layout, fitted: Mapping[str, Fitted], *, warm_up: bool = False
+) -> pl.LazyFrame:
+    """A row for each entry, seed, date and ticker: on the scored dates, or on those before that only tune the book."""
     panel, first = study.panel, layout.fold_starts[0]
-    days, assets = np.nonzero(layout.predicted[first:])
+    dates, rows = (slice(first), slice(layout.scored.start)) if warm_up else (slice(first, None), layout.scored)
+    days, assets = np.nonzero(layout.predicted[dates])
     keys = pl.DataFrame(
-        {"date": pl.Series(panel.dates[first:]).gather(days), "ticker": pl.Series(panel.tickers).gather(assets)}
+        {"date": pl.Series(panel.dates[dates]).gather(days), "ticker": pl.Series(panel.tickers).gather(assets)}
     )
-    labels = {name: label[layout.scored] for name, label in layout.labels.items()}
+    labels = {name: label[rows] for name, label in layout.labels.items()}
     return prediction_table(
         keys,
-        {name: each.outputs[:, layout.scored] for name, each in fitted.items()},
+        {name: each.outputs[:, rows] for name, each in fitted.items()},
         {name: labels[each.entry.label or study.options.target] for name, each in fitted.items()},
     )
+
+
+def warm_up_of(study: Study, layout: Layout, fitted: Mapping[str, Fitted]) -> dict[str, pl.DataFrame]:
+    """The scores that a cost-aware book starts from, which `predict` needs to continue it."""
+    return {WARM_UP: predictions_of(study, layout, fitted, warm_up=True).collect()} if layout.scored.start else {}

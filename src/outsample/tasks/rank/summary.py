@@ -40,6 +40,7 @@ def summary_of(run: Run) -> dict[str, Any]:
         failed=run.fitted.failed,
         by_entry={name: _entry(run, name) for name in run.fitted},
         tradeable=study.tradeable,
+        features=[each.name for each in study.features],
         scored={
             "first_date": dates[0],
             "last_date": dates[-1],

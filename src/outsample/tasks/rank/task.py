@@ -11,7 +11,7 @@ from outsample.results.result import Result
 from outsample.tasks.frame.result import finish
 from outsample.tasks.frame.running import run_task
 from outsample.tasks.rank.audit import audit_inputs, audit_results
-from outsample.tasks.rank.evidence import evidence_table, predictions_of
+from outsample.tasks.rank.evidence import evidence_table, predictions_of, warm_up_of
 from outsample.tasks.rank.insight import Context, look_into
 from outsample.tasks.rank.metrics import Metrics, metrics_of
 from outsample.tasks.rank.options import RankOptions
@@ -52,6 +52,7 @@ def _ranked(options: RankOptions) -> Result:
         evidence=evidence_table(run.study, run.scored),
         predictions=predictions_of(run.study, run.layout, run.fitted),
         study=values,
+        exports=warm_up_of(run.study, run.layout, run.fitted),
     )
 
 

@@ -1,0 +1,1 @@
+"""What `predict` does alike for every task: freshness, saved models, the log and the forward record."""
