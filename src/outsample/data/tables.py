@@ -41,6 +41,8 @@ class Table:
     files: tuple[str, ...] = ()
     titles: dict[str, str] | None = None
     """The name in the file of each column that was renamed to its role."""
+    caption: str = ""
+    """The text right above the header."""
 
     def place(self, row: int) -> str:
         return place_in(self.spans, int(self.positions[row]))
@@ -116,6 +118,7 @@ def read_table(
         reading.argument,
         tuple({str(file.path.absolute()) for file in reading.files}),
         parts[0].titles,
+        next(iter(groups.values()))[0][0].title,
     )
 
 

@@ -2,14 +2,10 @@
 
 import numpy as np
 import polars as pl
-from scipy.optimize.elementwise import find_root
-from scipy.special import ndtr
 
-from outsample.data.panel import Grid
+from outsample.data.black import implied_deviation
+from outsample.data.chains.parity import parity
 
-_PAIRS_NEAR_THE_MONEY = 12
-_VOLATILITY_RANGE = (0.001, 5.0)
-_HIGHEST_RATE = 0.2
 _SECONDS_PER_YEAR = 365.25 * 86_400
 
 
@@ -24,28 +20,19 @@ def with_implied_volatility(chain: pl.DataFrame) -> pl.DataFrame:
     quotes = chain.with_columns(
         mid=pl.when((bid > 0) & (ask >= bid)).then((bid + ask) / 2),
         years=(closing.dt.convert_time_zone("UTC") - pl.col("quote_time")).dt.total_seconds() / _SECONDS_PER_YEAR,
+        sign=pl.when(type="call").then(1.0).otherwise(-1.0),
     )
-    quotes = quotes.join(_parity(quotes), on="expiry", how="left", maintain_order="left")
-    usable = pl.when(pl.col("years") > 0).then(pl.col("mid") / pl.col("discount"))
-    inputs = quotes.select(
-        usable, "forward", "strike", pl.col("years").clip(0).sqrt(), pl.when(type="call").then(1.0).otherwise(-1.0)
+    live = quotes.filter(pl.col("mid").is_not_null(), pl.col("years") > 0).with_columns(
+        pl.col("years").max().over("expiry")
+    )
+    carry = live.select("expiry", "years").unique().join(parity(live), on="years").drop("years")
+    quotes = quotes.join(carry, on="expiry", how="left", maintain_order="left")
+    mid, forward, strike, years, rate, sign = (
+        quotes.select("mid", "forward", "strike", "years", "rate", "sign").to_numpy().T
     )
     with np.errstate(all="ignore"):
-        root = find_root(_pricing_error, _VOLATILITY_RANGE, args=tuple(inputs.to_numpy().T))
-    volatility = pl.Series("implied_volatility", np.where(root.success, root.x, np.nan), nan_to_null=True)
-    return quotes.drop("years", "discount").with_columns(volatility)
-
-
-def _parity(quotes: pl.DataFrame) -> pl.DataFrame:
-    calls, puts = (quotes.filter(type=kind).drop_nulls("mid") for kind in ("call", "put"))
-    pairs = calls.join(puts, on=["expiry", "strike"]).with_columns(gap=pl.col("mid") - pl.col("mid_right"))
-    near = pairs.sort(pl.col("gap").abs(), "strike").group_by("expiry").head(_PAIRS_NEAR_THE_MONEY)
-    slope = (-pl.cov("strike", "gap") / pl.var("strike")).fill_nan(None).fill_null(1.0)
-    discount = slope.clip((-_HIGHEST_RATE * pl.first("years").clip(0)).exp(), 1.0)
-    return near.group_by("expiry").agg(discount=discount, forward=pl.mean("strike") + pl.mean("gap") / discount)
-
-
-def _pricing_error(volatility: Grid, price: Grid, forward: Grid, strike: Grid, root_years: Grid, sign: Grid) -> Grid:
-    spread = volatility * root_years
-    upper = np.log(forward / strike) / spread + spread / 2
-    return sign * (forward * ndtr(sign * upper) - strike * ndtr(sign * (upper - spread))) - price
+        time_value = mid * np.exp(rate * years) - np.maximum(sign * (forward - strike), 0)
+        volatility = implied_deviation(np.log(strike / forward), time_value / forward) / np.sqrt(years)
+    return quotes.drop("years", "rate", "sign").with_columns(
+        pl.Series("implied_volatility", volatility, nan_to_null=True)
+    )

@@ -1,0 +1,1 @@
+"""Option chains: from a file as a vendor saves it to implied volatilities."""

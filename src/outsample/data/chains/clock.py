@@ -1,0 +1,40 @@
+"""The time left to an expiry, on the calendar and on a clock that runs fastest while the market is open."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.data.black import Floats
+
+Moments = NDArray[np.datetime64]
+
+OPEN, CLOSE = np.timedelta64(570, "m"), np.timedelta64(960, "m")
+DAYS_PER_YEAR = 365
+_SESSIONS_PER_YEAR = DAYS_PER_YEAR * 5 / 7
+_SESSION_SHARE = 0.8
+"""Of a year's variance, roughly the part that arrives between the open and the close."""
+
+
+def last_open_moment(moment: np.datetime64) -> np.datetime64:
+    """Quotes saved at night or at a weekend are those of the close before. A bare date means its close."""
+    day = moment.astype("datetime64[D]")
+    clock = moment - day
+    if np.is_busday(day) and OPEN <= clock <= CLOSE:
+        return moment.astype("datetime64[us]")
+    too_early = np.timedelta64(0, "m") < clock < OPEN
+    return (np.busday_offset(day - int(too_early), 0, roll="backward") + CLOSE).astype("datetime64[us]")
+
+
+def years_between(quoted: np.datetime64, expires: Moments) -> Floats:
+    return (expires - quoted) / np.timedelta64(DAYS_PER_YEAR, "D")
+
+
+def trading_years_between(quoted: np.datetime64, expires: Moments) -> Floats:
+    """From Friday to Monday is three days but one session, and prices move as they do in little more than one."""
+    sessions = _sessions(expires) - _sessions(np.asarray(quoted))
+    return _SESSION_SHARE * sessions / _SESSIONS_PER_YEAR + (1 - _SESSION_SHARE) * years_between(quoted, expires)
+
+
+def _sessions(moments: Moments) -> Floats:
+    days = moments.astype("datetime64[D]")
+    elapsed = np.clip((moments - days - OPEN) / (CLOSE - OPEN), 0, 1)
+    return np.busday_count(np.datetime64("1900-01-01"), days) + elapsed * np.is_busday(days)

@@ -1,0 +1,1 @@
+"""Implied volatility surfaces: estimators whose rows are quotes."""
