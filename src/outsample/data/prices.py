@@ -38,7 +38,7 @@ def read_prices(source: Any, members: Any = None, **options: Any) -> Panel:
     of membership spells or dated lists. `options` are the fields of `ReadOptions`.
     """
     chosen = ReadOptions.parse(members=members, **options)
-    if _is_stored(source):
+    if is_stored(source):
         source = load_panel(source)
     listed = chosen.members is not None or chosen.index_list is not None
     if isinstance(source, Panel):
@@ -54,7 +54,7 @@ def read_prices(source: Any, members: Any = None, **options: Any) -> Panel:
 
 def read_prices_or_series(source: Any, options: ReadOptions) -> Panel | Table:
     """A panel, or a dated table where the source holds yields, factor returns, predictors or other measures."""
-    free = options.members is None and not isinstance(source, Panel) and not _is_stored(source)
+    free = options.members is None and not isinstance(source, Panel) and not is_stored(source)
     try:
         if not (free and first_shape(source, options).is_mostly_measures):
             return read_prices(source, **options.reading())
@@ -71,7 +71,7 @@ def first_shape(source: Any, options: ReadOptions) -> Shape:
         return find_shape(batch, Roles(batch, _price_options(options)))
 
 
-def _is_stored(source: Any) -> bool:
+def is_stored(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) and os.fspath(source).endswith(STORED_SUFFIX)
 
 

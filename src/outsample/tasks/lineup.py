@@ -32,6 +32,8 @@ class Labels:
     classes: str | None
     numbers: str | None
     """None too where models learn with no label."""
+    methods: tuple[str, ...] = ("predict_proba", "decision_function", "predict")
+    """An outside estimator needs one of these."""
 
 
 @dataclass(frozen=True)
@@ -161,8 +163,8 @@ def _outsider(
         estimator = model
     if not hasattr(estimator, "fit"):
         raise InputError(f"Model {name!r} is not an estimator. Give an object with `fit(X, y)` and `predict(X)`.")
-    if not any(hasattr(estimator, method) for method in ("predict_proba", "decision_function", "predict")):
-        raise InputError(f"Model {name!r} cannot predict. Give it `predict_proba` or `predict`.")
+    if not any(hasattr(estimator, method) for method in labels.methods):
+        raise InputError(f"Model {name!r} cannot predict. Give it `{'` or `'.join(labels.methods)}`.")
     kind, params = class_path(estimator), parameters_of(estimator)
     if not isinstance(estimator, BaseEstimator):
         estimator = Adapted(type(estimator), settings_of(estimator))
