@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from outsample.data.panel import Panel
 
 
-def _as_text(value: Any) -> Any:
+def as_text(value: Any) -> Any:
     if isinstance(value, Mapping):
         return [f"{name}={each}" for name, each in value.items()]
     return str(value) if isinstance(value, int) else value
@@ -26,10 +26,10 @@ class CharacteristicOptions(ReadyPanelOptions):
         None,
         description="Files of fundamentals (date, ticker, values) or macro series (date, values) to use as inputs.",
     )
-    characteristic_columns: Annotated[Several[str], BeforeValidator(_as_text)] = Field(
+    characteristic_columns: Annotated[Several[str], BeforeValidator(as_text)] = Field(
         (), description="What unusual columns of those files hold: date=datadate,ticker=tic,published=rdq."
     )
-    publication_lag_days: Annotated[Several[str], BeforeValidator(_as_text)] = Field(
+    publication_lag_days: Annotated[Several[str], BeforeValidator(as_text)] = Field(
         (),
         description="Calendar days from a row's date until it was public, needed where a file does not say: 90, or by "
         "file name, accounts=90,DGS10=1.",

@@ -1,6 +1,7 @@
 """Estimators in scikit-learn's style, baselines included."""
 
 from outsample.models.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
+from outsample.models.descent import DescentClassifier, DescentRegressor
 from outsample.models.forest import ForestClassifier, ForestRegressor
 from outsample.models.linear import OLS, ElasticNet, Lasso, Logistic, Ridge
 from outsample.models.networks.chart import CNNClassifier, CNNRegressor
@@ -11,6 +12,7 @@ from outsample.models.networks.sequence import (
     TransformerClassifier,
     TransformerRegressor,
 )
+from outsample.models.polynomial import PolynomialClassifier, PolynomialRegressor
 from outsample.models.tree import TreeClassifier, TreeRegressor
 
 __all__ = [
@@ -20,6 +22,8 @@ __all__ = [
     "BoostingRegressor",
     "CNNClassifier",
     "CNNRegressor",
+    "DescentClassifier",
+    "DescentRegressor",
     "ElasticNet",
     "ForestClassifier",
     "ForestRegressor",
@@ -29,6 +33,8 @@ __all__ = [
     "Logistic",
     "MLPClassifier",
     "MLPRegressor",
+    "PolynomialClassifier",
+    "PolynomialRegressor",
     "Ridge",
     "TransformerClassifier",
     "TransformerRegressor",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from outsample.models.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
+from outsample.models.descent import DescentClassifier, DescentRegressor
 from outsample.models.forest import ForestClassifier, ForestRegressor
 from outsample.models.linear import OLS, ElasticNet, Lasso, Logistic, Ridge
 from outsample.models.networks.chart import CNNClassifier, CNNRegressor
@@ -15,6 +16,7 @@ from outsample.models.networks.sequence import (
     TransformerClassifier,
     TransformerRegressor,
 )
+from outsample.models.polynomial import PolynomialClassifier, PolynomialRegressor
 from outsample.models.tree import TreeClassifier, TreeRegressor
 
 
@@ -51,6 +53,8 @@ MODELS = {
     "ridge": Model(None, Ridge),
     "lasso": Model(None, Lasso),
     "elastic_net": Model(None, ElasticNet),
+    "polynomial": Model(PolynomialClassifier, PolynomialRegressor),
+    "descent": Model(DescentClassifier, DescentRegressor, rehearsed=False),
     "lambdarank": Model(None, BoostingRanker, binned=True),
     "mlp": Model(MLPClassifier, MLPRegressor, _MLP),
     "maxout": Model(MLPClassifier, MLPRegressor, {**_MLP, **_KRAUSS, "optimizer": "adadelta", "learning_rate": 1.0}),

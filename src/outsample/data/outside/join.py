@@ -27,14 +27,14 @@ _SHARED_WITH_PRICES = ("date_order", "decimal", "timezone", "encoding")
 def join(panel: Panel, options: CharacteristicOptions) -> Panel:
     """See `join_characteristics`. Each file or frame is a table of its own; a folder, glob or zip is one table."""
     sources = options.characteristics if isinstance(options.characteristics, list) else [options.characteristics]
-    labels = [_label(source, number) for number, source in enumerate(sources, 1)]
+    labels = [label_of(source, number) for number, source in enumerate(sources, 1)]
     lags = options.lags_by_file()
     for name in lags.keys() - {"", *map(str.lower, labels)}:
         raise unknown_name("file in --publication-lag-days", name, labels)
     reading = TableOptions(**{name: getattr(options, name) for name in _SHARED_WITH_PRICES if hasattr(options, name)})
 
     grids, findings, understood = dict(panel.characteristics), list(panel.findings), dict(panel.source.understood)
-    tables = _read(sources, reading, options)
+    tables = read_tables(sources, reading, options)
     files = [file for table in tables for file in table.files]
     for given, label in zip(tables, labels, strict=True):
         table, lag_days = _long(given, label, panel), lags.get(label.lower(), lags.get(""))
@@ -55,11 +55,11 @@ def join(panel: Panel, options: CharacteristicOptions) -> Panel:
     )
 
 
-def _label(source: Any, number: int) -> str:
+def label_of(source: Any, number: int) -> str:
     return PurePath(source).name.partition(".")[0] if isinstance(source, str) else f"frame{number}"
 
 
-def _read(sources: list[Any], reading: TableOptions, options: CharacteristicOptions) -> list[Table]:
+def read_tables(sources: list[Any], reading: TableOptions, options: CharacteristicOptions) -> list[Table]:
     """Each named column is looked for in every table, and has to be in at least one."""
     tables, unused = [], set(options.characteristic_columns)
     for source in sources:

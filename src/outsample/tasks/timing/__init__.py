@@ -1,0 +1,1 @@
+"""Market timing: the next return of one series, or its sign."""
