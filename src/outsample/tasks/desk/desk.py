@@ -73,11 +73,7 @@ class Desk:
                 f"The data is stale: it ends on {day}, {counted(age, 'day')} before {today}, and the limit is {limit}. "
                 f"Update it, replay that day with --as-of {day}, or raise --max-age-days."
             )
-        if sealed_from and day >= np.datetime64(sealed_from):
-            raise InputError(
-                f"The dates from {sealed_from} on are sealed as a final test, and predicting would look at them. "
-                "Run the study with --open-seal first."
-            )
+        refuse_sealed(day, sealed_from)
         return last
 
     def check_panel(self, panel: Panel) -> None:
@@ -109,6 +105,14 @@ class Desk:
                 f"{show(scored[0])} to {show(scored[-1])}. Give prices that run from within the backtest to today."
             )
         return np.concatenate([scored[scored <= dates[-1]], dates[dates > scored[-1]]])
+
+
+def refuse_sealed(dates: Dates | np.datetime64, sealed_from: date | None) -> None:
+    if sealed_from and np.any(dates >= np.datetime64(sealed_from)):
+        raise InputError(
+            f"The dates from {sealed_from} on are sealed as a final test, and predicting would look at them. "
+            "Run the study with --open-seal first."
+        )
 
 
 def _chosen(model: str | None, summary: Mapping[str, Any]) -> str:
