@@ -11,8 +11,7 @@ from sklearn.base import clone, is_classifier
 
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
-from outsample.fitting.trained import Trained
-from outsample.fitting.trained import outputs_of as outputs_of
+from outsample.fitting.trained import Trained, outputs_of
 from outsample.fitting.views import FoldViews, ProblemRef
 from outsample.models.inputs import Estimator
 from outsample.problem.problem import RowIndex

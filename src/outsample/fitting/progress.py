@@ -35,3 +35,7 @@ def progress_bar(title: str, total: int, *, shown: bool) -> Iterator[Callable[[i
                 console.print(f"{title}: {done / total:.0%} done, {left}")
 
         yield advance
+
+
+def note(text: str) -> None:
+    Console(stderr=True).print(text, style="dim", markup=False, highlight=False, soft_wrap=True)

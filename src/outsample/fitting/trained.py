@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
 from outsample.fitting.threads import one_thread
-from outsample.fitting.views import FoldViews, _filled, take
+from outsample.fitting.views import FoldViews, filled, take
 from outsample.models.binning import Bins
 from outsample.models.stored import load_model, save_model
 from outsample.problem.problem import Problem, RowIndex
@@ -34,7 +34,7 @@ class Trained:
         elif entry.form == "filled":
             # A new row may lack any column, not only those that the fold's rows lacked.
             train = views.inputs(entry.inputs, "table")[0]
-            medians = _filled(train, np.full((1, len(names)), np.nan, np.result_type(train, np.float32)))[1][0]
+            medians = filled(train, np.full((1, len(names)), np.nan, np.result_type(train, np.float32)))[1][0]
         return cls(estimator, entry.inputs, names, bins, medians)
 
     def view(self, problem: Problem, rows: RowIndex | None = None) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from outsample.errors import InputError
+from outsample.extras import require
 from outsample.fitting.entry import Entry
 from outsample.fitting.space import Dimension, Range, Space
 from outsample.fitting.validation import Losses, try_values
@@ -30,19 +30,9 @@ class Choice:
     """Distinct settings."""
 
 
-def load_optuna() -> Any:
-    try:
-        import optuna
-    except ImportError:
-        raise InputError(
-            '--tune needs Optuna, which is not installed. In Outsample\'s folder, run: pip install ".[tune]"'
-        ) from None
-    return optuna
-
-
 def choose(ref: ProblemRef, inner: Fold, entry: Entry) -> Choice:
     """The best of the entry's trials. It is handed the inner fold alone, so it cannot reach a test row."""
-    optuna, space = load_optuna(), entry.space
+    optuna, space = require("optuna", "--tune"), entry.space
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     search = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0, n_startup_trials=1))
     distributions = {name: _distribution(optuna.distributions, dimension) for name, dimension in space.items()}

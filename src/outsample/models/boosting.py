@@ -14,6 +14,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_random_state
 
 from outsample.errors import InputError
+from outsample.models.apart import in_other_process, must_keep_apart
 from outsample.models.binning import MISSING, BinnedTable, even_sample
 from outsample.models.inputs import BinnedEstimator, Classifier, Floats, probabilities, shares
 from outsample.models.nodes import CHILD_SHIFT, FEATURE_SHIFT, LEAF, MISSING_LEFT_SHIFT, Nodes, Trees
@@ -92,6 +93,34 @@ def _best_round(booster: Any, most: int, patience: int) -> int:
     return best
 
 
+def _grow(
+    table: BinnedTable,
+    target: tuple[NDArray[Any], Floats | None, NDArray[np.intp] | None],
+    held: tuple[NDArray[np.uint8], NDArray[Any], int] | None,
+    data_settings: dict[str, Any],
+    settings: dict[str, Any],
+    n_rounds: int,
+) -> tuple[int, list[Trees], Floats]:
+    """All that LightGBM does: the rounds kept, their trees for each output, and the features' importances."""
+    import lightgbm
+
+    labels, weights, query_sizes = target
+    data = _dataset(table, data_settings).set_label(labels).set_weight(weights).set_group(query_sizes)
+    if held:
+        held_codes, held_labels, patience = held
+        booster = lightgbm.Booster(settings | {"metric": settings["objective"]}, data)
+        booster.add_valid(data.create_valid(_CODE_VALUES[held_codes], held_labels, params=data.params), "held")
+        n_rounds = _best_round(booster, n_rounds, patience)
+    else:
+        booster = lightgbm.Booster(settings, data)
+        for _ in range(n_rounds):
+            booster.update()
+    grown = [_as_nodes(tree["tree_structure"]) for tree in booster.dump_model(n_rounds)["tree_info"]]
+    n_outputs = booster.num_model_per_iteration()
+    trees = [Trees.join(*zip(*grown[output::n_outputs], strict=True)) for output in range(n_outputs)]
+    return n_rounds, trees, shares(booster.feature_importance("gain", n_rounds))
+
+
 class _Boosting(BinnedEstimator):
     def __init__(
         self,
@@ -121,8 +150,6 @@ class _Boosting(BinnedEstimator):
         query_sizes: NDArray[np.intp] | None = None,
         watched: Watched | None = None,
     ) -> None:
-        import lightgbm
-
         n_rounds = self._whole("n_estimators")
         data_settings = {
             "max_bin": min(self._whole("max_bins", 2), MISSING),
@@ -137,21 +164,14 @@ class _Boosting(BinnedEstimator):
         if (directions := self._directions(table.shape[1])).any():
             settings["monotone_constraints"] = directions.tolist()
         patience = None if getattr(self, "patience", None) is None else self._whole("patience")
-        data = _dataset(table, data_settings).set_label(labels).set_weight(weights).set_group(query_sizes)
-        if watched and patience:
-            booster = lightgbm.Booster(settings | {"metric": objective["objective"]}, data)
-            held = _CODE_VALUES[self._codes(watched[0])]
-            booster.add_valid(data.create_valid(held, np.asarray(watched[1]), params=data.params), "held")
-            n_rounds = _best_round(booster, n_rounds, patience)
+        held = (self._codes(watched[0]), np.asarray(watched[1]), patience) if watched and patience else None
+        rest = (labels, weights, query_sizes), held, data_settings, settings, n_rounds
+        if must_keep_apart():
+            # A new table, so that the copy of the codes that the forest keeps on it is not sent too.
+            grown = in_other_process(_grow, BinnedTable(table.bins, table.codes), *rest)
         else:
-            booster = lightgbm.Booster(settings, data)
-            for _ in range(n_rounds):
-                booster.update()
-        self.n_rounds_ = n_rounds
-        grown = [_as_nodes(tree["tree_structure"]) for tree in booster.dump_model(n_rounds)["tree_info"]]
-        n_outputs = booster.num_model_per_iteration()
-        self.trees_ = [Trees.join(*zip(*grown[output::n_outputs], strict=True)) for output in range(n_outputs)]
-        self.feature_importances_ = shares(booster.feature_importance("gain", n_rounds))
+            grown = _grow(table, *rest)
+        self.n_rounds_, self.trees_, self.feature_importances_ = grown
 
     def _tree_settings(self, n_features: int) -> dict[str, Any]:
         depth = -1 if self.max_depth is None else self._whole("max_depth")

@@ -19,21 +19,24 @@ from outsample.models.trust import Trust, UntrustedError
 
 FORMAT_VERSION = 1
 _STRUCTURE, _ARRAYS = "model.json", "arrays.safetensors"
-_LIBRARIES = "outsample numpy scipy scikit-learn numba llvmlite lightgbm torch transformers arch skfolio optuna"
+_LIBRARIES = (
+    *("outsample", "numpy", "scipy", "scikit-learn", "numba", "llvmlite", "lightgbm", "polars", "arch", "optuna"),
+    *("torch", "transformers", "tokenizers", "skfolio", "cvxpy-base", "clarabel"),
+)
 
 
 @cache
 def library_versions() -> dict[str, str]:
     """Of the installed libraries that a fit's numbers can depend on."""
     found = {}
-    for name in _LIBRARIES.split():
+    for name in _LIBRARIES:
         with suppress(PackageNotFoundError):
             found[name] = version(name)
     return found
 
 
 def save_model(estimator: Any, folder: Path | str, like: Any = None) -> Path:
-    """Write a fitted estimator to a new folder, whole or not at all. `like` is as in `load_model`; by default, itself."""
+    """Write a fitted estimator to a new folder, whole or not at all. `like` is as in `load_model`."""
     folder = Path(folder)
     try:
         nodes, arrays = take_apart(estimator, Trust(estimator if like is None else like))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from outsample.errors import InputError, unknown_name
+from outsample.extras import check_installed
 from outsample.fitting.space import Space, points, space_of
-from outsample.fitting.tuning import load_optuna
 from outsample.models.recipe import from_plain, to_plain
 from outsample.options import split_list
 from outsample.tasks.lineup import Contender, Params
@@ -59,7 +59,7 @@ def with_selection(options: Chosen, contenders: Sequence[Contender], fixed: Para
     if options.tune:
         if not any(spaces.values()):
             raise InputError("--tune has nothing to choose for these models. Name parameters and values in --space.")
-        load_optuna()
+        check_installed("optuna", "--tune")
     return options.model_copy(update={"space": spaces, "curve": curves}), selected
 
 

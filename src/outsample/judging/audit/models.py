@@ -10,8 +10,9 @@ from outsample.display import counted
 from outsample.errors import InputError
 from outsample.features.cross_section import rank_rows
 from outsample.fitting.entry import Entry
-from outsample.fitting.fit import outputs_of, train_on
+from outsample.fitting.fit import train_on
 from outsample.fitting.runner import run, scored_rows
+from outsample.fitting.trained import outputs_of
 from outsample.fitting.views import FoldViews
 from outsample.judging.audit.changes import as_values, changed
 from outsample.judging.audit.checks import Check, outcomes
@@ -99,7 +100,7 @@ def shuffled_labels(problem: Problem, folds: Sequence[Fold], entries: Sequence[E
         known = np.flatnonzero(used & ~np.isnan(labels[name]))
         labels[name][known] = labels[name][rng.permutation(known)]
     try:
-        fitted = run(replace(problem, labels=labels), folds, entries, seeds=1, jobs=jobs)
+        fitted = run(replace(problem, labels=labels), folds, entries, seeds=1, jobs=jobs).complete()
     except InputError as error:
         names = tuple(entry.name for entry in entries)
         return [Check(SHUFFLED, "not checked", f"The fit on shuffled labels could not be made. {error}", names)]

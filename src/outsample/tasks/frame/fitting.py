@@ -8,7 +8,14 @@ from outsample.problem.problem import Problem
 from outsample.problem.splits import Fold
 from outsample.tasks.options import TaskOptions
 
+_RUNNING = {"seeds", "jobs", "progress", "cache", "scheduler"}
 
-def fit_entries(options: TaskOptions, problem: Problem, folds: Sequence[Fold], entries: Sequence[Entry]) -> Fits:
-    """Every entry's out-of-sample outputs. A model that fails is left out, and named in `failed`."""
-    return run(problem, folds, entries, seeds=options.seeds, jobs=options.jobs, progress=options.progress)
+
+def fit_entries(
+    options: TaskOptions, problem: Problem, folds: Sequence[Fold], entries: Sequence[Entry], *, keep: bool = False
+) -> Fits:
+    """Every entry's out-of-sample outputs. A model that fails is left out, and named in `failed`.
+
+    `keep` returns each fold's estimator of the first seed too, as `trained`.
+    """
+    return run(problem, folds, entries, keep=keep, **options.model_dump(include=_RUNNING))

@@ -24,7 +24,8 @@ from outsample.tasks.rank.study import Study
 def audit_in_full(study: Study, cuts: int) -> Audit:
     """Every check of the default audit at more depth, and the whole pipeline at `cuts` dates, with the first seed."""
     contenders = tuple(replace(each, entry=replace(each.entry, curves={})) for each in study.contenders)
-    study = replace(study, options=study.options.model_copy(update={"seeds": 1}), contenders=contenders)
+    # The cache takes a fit for a function of its own rows alone, which is what is being tested.
+    study = replace(study, options=study.options.model_copy(update={"seeds": 1, "cache": False}), contenders=contenders)
     market, posed = Market.of(study.panel, study.options), pose(study)
     early = audit_inputs(study, posed, full=True)
     layout, fitted = posed.layout, fit(study, posed)

@@ -17,6 +17,7 @@ from outsample.problem.timing import incomplete_dates
 from outsample.results.folder import plain
 from outsample.results.formats import METRICS, period_name
 from outsample.results.result import summary_head
+from outsample.tasks.frame.fitting import fit_entries
 from outsample.tasks.learns import LearnsOptions
 from outsample.tasks.learns_result import Learned
 from outsample.tasks.rank.options import RankOptions
@@ -39,9 +40,8 @@ def learns(study_options: RankOptions, options: LearnsOptions) -> Learned:
     folds = _growing(posed, options, shortest)
     entries = [replace(entry, curves={}) for entry in study.entries]
     models, baselines = ([entry for entry in entries if entry.role == role] for role in ("model", "baseline"))
-    seeds, jobs = study.options.seeds, study.options.jobs
-    fitted = run(posed.problem, folds, models, seeds=seeds, jobs=jobs, progress=study.options.progress)
-    free = run(posed.problem, folds[:1], baselines, seeds=1, jobs=jobs)
+    fitted = fit_entries(study.options, posed.problem, folds, models).complete()
+    free = run(posed.problem, folds[:1], baselines, seeds=1, jobs=study.options.jobs)
 
     ics = _rank_ics(posed.layout, {**fitted, **free})
     known = ~np.isnan(ics["cash"][0, 0])
