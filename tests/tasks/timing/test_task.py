@@ -50,11 +50,14 @@ def test_forecasts_targets_and_metrics_against_statsmodels(simulated, time_it, f
 
 @pytest.mark.parametrize("target", ["return", "sign", "classes"])
 def test_a_planted_predictor_beats_and_noise_does_not(simulated, time_it, target):
-    for effect in (0.45, 0):
-        prices, x = simulated(1500, effect, seed=1)
+    def wins(effect, seed):
+        prices, x = simulated(1000, effect, seed)
         result = time_it(prices, predictors=x, publication_lag_days=0, features="x", models="linear", target=target)
-        entry = result.summary["entries"]["linear"]
-        assert [entry["verdict"] == "beats", entry["trading"] == "beats"] == [bool(effect)] * 2
+        return [result.summary["entries"]["linear"][question] == "beats" for question in ("verdict", "trading")]
+
+    assert wins(0.45, seed=0) == [True, True]
+    # At the 5% level, two of five would be a surprise.
+    assert np.sum([wins(0, seed) for seed in range(1, 6)], axis=0).max() <= 1
 
 
 @pytest.mark.parametrize(

@@ -77,8 +77,16 @@ class Scored:
         nets = {name: book.net for name, book in self.books.items()}
         # In a falling market, staying long is beaten by anything: so the mean's position and cash are rivals too.
         trading = replace(hits, metric="net_sharpe", values=nets, statistic="sharpe")
+        # As a share of the mean's, squared error gives the same verdict, and an edge that reads as R².
+        usual = self.losses["mean"].mean() or 1
+        r2 = {name: 1 - each / usual for name, each in self.losses.items()}
         asked = {
-            "mse": (forecast, "squared error", "+.2e"),
+            "mse": (
+                replace(forecast, metric="r2_oos", values=r2, higher_is_better=True),
+                "squared error",
+                "+.2%",
+                " of R²",
+            ),
             "log_loss": (forecast, "log loss", "+.4f"),
             "accuracy": (hits, "accuracy", "+.1%"),
             "net_sharpe": (replace(trading, periods_per_year=self.periods_per_year), "net Sharpe ratio", "+.2f"),
