@@ -5,22 +5,48 @@ from typing import Any, Self
 
 import numpy as np
 from arch import arch_model
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
+from sklearn.base import RegressorMixin
 
 from outsample.features.sequences import Sequences
 from outsample.models.inputs import Estimator, Floats
-from outsample.models.linear import OLS
+from outsample.models.scaling import row_blocks
 
 _MOST_POOLED = 60
+_ROUNDING = 1e-12
+"""A direction with less than this share of the spread is the rounding of inputs that are really collinear."""
 
 
-class HAR(OLS):
-    """Corsi's (2009) regression: least squares, in levels, on volatility over several windows."""
+class HAR(RegressorMixin, Estimator):
+    """Corsi's (2009) regression: least squares, in levels, on volatility over several windows. No value may be missing.
+
+    A panel needs `intercept=False`: one intercept for all would be most of a calm asset's forecast. The inputs share
+    one scale, so a single pass over them solves it.
+    """
+
+    def __init__(self, *, intercept: bool = True) -> None:
+        self.intercept = intercept
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        table = self._table(X, fitting=True)
+        target, width = self._target(y, table), table.shape[1]
+        sums = np.zeros((width + 2, width + 2))
+        for rows in row_blocks(table):
+            block = np.full((width + 2, len(target[rows])), float(self._choice("intercept", (True, False))))
+            block[1:-1], block[-1] = table[rows].T, target[rows]
+            sums += block @ block.T
+        solution = np.linalg.lstsq(sums[:-1, :-1], sums[:-1, -1], rcond=_ROUNDING)[0]
+        self.intercept_, self.coef_ = float(solution[0]), solution[1:]
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        # Not BLAS, whose rounding varies with a row's place in the table.
+        return np.einsum("ij,j->i", self._table(X, fitting=False), self.coef_) + self.intercept_
 
     def explain(self, feature_names: Sequence[str]) -> dict[str, Any]:
         slopes = dict(zip(feature_names, self.coef_.tolist(), strict=True))
-        return {"coefficients": {"intercept": float(self.intercept_), **slopes}}
+        return {"coefficients": {"intercept": self.intercept_, **slopes} if self.intercept else slopes}
 
 
 class GARCH(Estimator):

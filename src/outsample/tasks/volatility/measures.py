@@ -1,6 +1,7 @@
 """The target and every input, as feature expressions. All volatilities are annualised fractions."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,10 @@ class Measures:
         ranges, vix = has_ranges(panel) and measure != "range", VIX in panel.characteristics
         return cls(measure, horizon, bars_a_year(panel), windows.har, level_bars, ranges, has_prices(panel), vix)
 
+    @property
+    def pooled(self) -> bool:
+        return self.level_bars is not None
+
     def _annual(self, expression: str) -> str:
         return f"{math.sqrt(self.bars_a_year)} * {expression}"
 
@@ -77,23 +82,29 @@ class Measures:
         return self._annual(f"sqrt(max(ts_ewma({move} * {move}, {math.log(0.5) / math.log(EWMA_DECAY)}), 0))")
 
     @property
+    def month(self) -> str:
+        """Volatility over HAR's long window. Every row has it."""
+        return self._root_mean_square(_MOVES[self.measure], self.har_bars[-1])
+
+    def _terms(self, name: str, move: str, windows: Sequence[int]) -> dict[str, str]:
+        """Where gaps or a short history leave a window too empty, the month stands in."""
+        return {f"{name}_{n}": f"fill_missing({self._root_mean_square(move, n)}, {self.month})" for n in windows}
+
+    @property
     def har(self) -> dict[str, str]:
-        terms = {f"volatility_{bars}": self._root_mean_square(_MOVES[self.measure], bars) for bars in self.har_bars}
-        return terms | self._level
+        return self._terms("volatility", _MOVES[self.measure], self.har_bars) | self._level
 
     @property
     def _level(self) -> dict[str, str]:
-        if self.level_bars is None:
-            return {}
-        year, month = (self._root_mean_square(_MOVES[self.measure], n) for n in (self.level_bars, self.har_bars[-1]))
-        return {f"volatility_{self.level_bars}": f"fill_missing({year}, {month})"}
+        return self._terms("volatility", _MOVES[self.measure], [self.level_bars] if self.level_bars else [])
 
     @property
     def extras(self) -> dict[str, str]:
         """What har_plus reads and HAR does not."""
-        terms = {f"range_{bars}": self._root_mean_square(_RANGE, bars) for bars in self.har_bars if self.ranges}
+        terms = self._terms("range", _RANGE, self.har_bars) if self.ranges else {}
         if self.prices:
-            terms[f"leverage_{self.har_bars[1]}"] = self._annual(f"ts_mean(max(-{_RETURN}, 0), {self.har_bars[1]})")
+            bars = self.har_bars[1]
+            terms[f"leverage_{bars}"] = self._annual(f"fill_missing(ts_mean(max(-{_RETURN}, 0), {bars}), 0)")
         return terms | self._vix
 
     @property

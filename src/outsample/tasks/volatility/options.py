@@ -32,6 +32,7 @@ WINDOWS = {
     "weekly": Windows(horizon=4, train=260, trade=52, har=(1, 4, 13), year=52, lookback=26),
     "monthly": Windows(horizon=3, train=120, trade=12, har=(1, 3, 12), year=36, lookback=24),
 }
+_SLOWER_WITH_NETWORKS = 5
 
 
 def _american(value: Any) -> Any:
@@ -79,7 +80,9 @@ class VolatilityOptions(TaskOptions, LedgerOptions, ReadOptions):
         description="Bars in the first training window, or in each rolling one: 750 days, 260 weeks or 120 months. "
         "With --split, all unless given.",
     )
-    trade: int | None = Field(None, ge=1, description="Bars between refits: 250 days, 52 weeks or 12 months.")
+    trade: int | None = Field(
+        None, ge=1, description="Bars between refits: 250 days, 52 weeks or 12 months; five times that with a network."
+    )
     window: Literal["rolling", "expanding"] = Field("expanding", description="Whether training keeps all earlier data.")
 
     @model_validator(mode="after")
@@ -99,14 +102,15 @@ class VolatilityOptions(TaskOptions, LedgerOptions, ReadOptions):
                 raise ValueError(f"{name} {day} is not after --split {self.split}, and only later dates are scored.")
         return self
 
-    def resolved(self, frequency: str, **found: Any) -> Self:
+    def resolved(self, frequency: str, *, networks: bool, **found: Any) -> Self:
         """With every default that depends on the data filled in, those `found` too. What the user set stands."""
         windows = WINDOWS[frequency]
+        trade = windows.trade * (_SLOWER_WITH_NETWORKS if networks else 1)
         defaults = {
             "inputs": "plain" if self.vix is None else "all",
             "horizon": windows.horizon,
             "lookback": windows.lookback,
-            **({} if self.split else {"train": windows.train, "trade": windows.trade}),
+            **({} if self.split else {"train": windows.train, "trade": trade}),
             **found,
         }
         return self.model_copy(update={name: each for name, each in defaults.items() if getattr(self, name) is None})

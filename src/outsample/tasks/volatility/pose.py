@@ -68,10 +68,8 @@ class Posed:
 def pose(study: Study) -> Posed:
     """Choose the rows by what each date knew, then compute inputs and labels for those alone."""
     panel, measures, horizon = study.panel, study.measures, study.measures.horizon
-    month_name = f"volatility_{measures.har_bars[-1]}"
     month, move, span, ewma = (
-        _grid(study, each)
-        for each in (measures.har[month_name], measures.move, measures.trailing(horizon), measures.ewma)
+        _grid(study, each) for each in (measures.month, measures.move, measures.trailing(horizon), measures.ewma)
     )
     rows = _choose_rows(study, month, move, span, ewma)
 

@@ -39,7 +39,20 @@ _VIX_STALE_DAYS = 7
 
 def read_market(options: VolatilityOptions) -> tuple[Panel, str | None]:
     """The panel, and the column of realised variance that it carries, if that is what is measured."""
-    names = _column_names(options)
+    if isinstance(options.prices, Panel) or (
+        isinstance(options.prices, str) and options.prices.endswith(STORED_SUFFIX)
+    ):
+        panel = read_prices(options.prices, **options.reading())
+        if options.measure == "realised" or options.realised:
+            # Only a panel that a run stored carries its variances.
+            if REALISED not in panel.characteristics:
+                raise InputError(
+                    "A panel that has been read holds prices alone. For variances, give the file or frame."
+                )
+            return panel, options.realised or REALISED
+        return replace(panel, characteristics={}), None
+    with open_source(options.prices, options) as reading:
+        names = list(next(iter(reading)).header.names)
     column = options.realised or (_variance_column(names) if options.measure in (None, "realised") else None)
     if column is None:
         if options.measure == "realised":
@@ -47,8 +60,6 @@ def read_market(options: VolatilityOptions) -> tuple[Panel, str | None]:
         if options.realised_units != "variance":
             raise InputError("--realised-units describes a column of realised variance. Name it with --realised.")
         return read_prices(options.prices, **options.reading()), None
-    if not names:
-        raise InputError("A panel that has been read holds prices alone. For --realised, give the file or frame.")
     table = read_series(options.prices, options)
     column = table.column(column)
     variances = _variances(table, column, options.realised_units)
@@ -68,15 +79,6 @@ def has_prices(panel: Panel) -> bool:
     """In a file of variances alone they stand in for the close, to mark the bars and to name the data in the ledger."""
     variances = panel.characteristics.get(REALISED)
     return variances is None or not np.array_equal(variances, panel.close, equal_nan=True)
-
-
-def _column_names(options: VolatilityOptions) -> list[str]:
-    if isinstance(options.prices, Panel) or (
-        isinstance(options.prices, str) and options.prices.endswith(STORED_SUFFIX)
-    ):
-        return []
-    with open_source(options.prices, options) as reading:
-        return list(next(iter(reading)).header.names)
 
 
 def _variance_column(names: list[str]) -> str | None:

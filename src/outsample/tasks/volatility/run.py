@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from outsample.fitting.runner import Fits
 from outsample.results.charts import Styles, styles
 from outsample.results.content import Block
-from outsample.results.formats import Heading, period_name
+from outsample.results.formats import Heading
 from outsample.tasks.frame.sections import MOST_DESCRIBED
 from outsample.tasks.frame.verdicts import Verdicts
 from outsample.tasks.volatility.pose import Layout
@@ -32,10 +32,6 @@ class Run:
     verdicts: Verdicts
     images: list[Block]
     """A few of the charts that a model read, if any did."""
-
-    @property
-    def period(self) -> str:
-        return period_name(self.study.panel)
 
     @property
     def heading(self) -> Heading:

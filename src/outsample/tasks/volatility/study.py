@@ -1,11 +1,13 @@
 """A volatility study with its inputs read and its options resolved, checked before anything is computed."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Self
 
 import numpy as np
 
 from outsample.data.panel import Panel
+from outsample.display import listed
 from outsample.errors import InputError
 from outsample.extras import available, how_to_install
 from outsample.fitting.entry import Entry
@@ -13,10 +15,12 @@ from outsample.judging.ledger.fingerprint import fingerprint_panel
 from outsample.judging.ledger.trials import Ledger
 from outsample.models.baselines import Column
 from outsample.models.catalog import MODELS, WINDOW_MODELS, Model
+from outsample.models.networks.network import Network
 from outsample.models.volatility import GARCH, HAR
+from outsample.results.formats import period_name
 from outsample.tasks.lineup import Contender, Labels, Params, line_up
 from outsample.tasks.volatility.measures import Measures, has_ranges
-from outsample.tasks.volatility.options import VolatilityOptions
+from outsample.tasks.volatility.options import WINDOWS, VolatilityOptions
 from outsample.tasks.volatility.reading import has_prices, read_market, with_vix
 
 LABEL = "volatility"
@@ -30,10 +34,16 @@ del CATALOG["lambdarank"]
 
 # Neighbouring rows share most of their label, so a leaf of 50 holds only a few outcomes.
 _LEAF = {"min_samples_leaf": 50}
-SIZES: Params = {
+_SIZES: Params = {
     "boosting": {**_LEAF, "learning_rate": 0.05},
     **dict.fromkeys(("tree", "pruned_tree", "forest", "bagging"), _LEAF),
+    "transformer": {"layers": 1},
 }
+# For the same reason a short epoch sees most of what one series has to teach, and training stops sooner.
+_SHORT_EPOCHS = {"rows_per_epoch": 2048, "patience": 4}
+ONE_SERIES_SIZES: Params = {**_SIZES, **{name: {**_SIZES.get(name, {}), **_SHORT_EPOCHS} for name in WINDOW_MODELS}}
+PANEL_SIZES: Params = {**_SIZES, HAR_PLUS: {"intercept": False}}
+_MOST_BARS_FOR_NETWORKS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,28 +74,26 @@ class Study:
                         "date, or --open-seal."
                     )
             panel = panel.until(last)
-        # Opening a seal is for scoring the sealed dates, unless the study says otherwise.
-        opened = ledger.seal if options.open_seal else None
         measure = options.measure or ("realised" if column else "returns")
-        options = options.resolved(panel.frequency, measure=measure, realised=column, start=opened)
-        options = options.model_copy(update={"seal": ledger.seal})
         if measure == "range" and not has_ranges(panel):
             raise InputError(f"{panel.source.name} has no highs and lows. Add them, or use --measure returns.")
-        measures = Measures.of(panel, measure, options.horizon or 1)
-
-        notes: tuple[str, ...] = ()
-        models = options.models
-        if models is None:
-            models = (*[HAR_PLUS] * bool(measures.extras), "boosting", *NETWORKS * available("torch"))
-            if not available("torch"):
-                notes = (f"lstm and transformer need torch, and were left out. {how_to_install('torch')}",)
+        measures = Measures.of(panel, measure, options.horizon or WINDOWS[panel.frequency].horizon)
+        models, notes = _default_models(panel, measures) if options.models is None else (options.models, ())
         contenders = line_up(
             [model for model in models if model not in (*BASELINES, TRAILING)],
             options.params,
             Labels(None, LABEL),
-            sizes=SIZES,
+            sizes=PANEL_SIZES if measures.pooled else ONE_SERIES_SIZES,
             taken=(*BASELINES, TRAILING),
             catalog=CATALOG,
+        )
+        options = options.resolved(
+            panel.frequency,
+            networks=any(isinstance(each.entry.estimator, Network) for each in contenders),
+            measure=measure,
+            realised=column,
+            start=_opened(options, ledger),
+            seal=ledger.seal,
         )
         study = cls(options, panel, measures, tuple(contenders), given, ledger, notes)
         study._check_inputs()
@@ -103,12 +111,18 @@ class Study:
                 )
             if each.entry.inputs == "charts" and not has_prices(self.panel):
                 raise InputError(f"{each.entry.name} reads price charts, and {name} has no prices. Leave it out.")
+        if self.well_informed and self.options.params.get(HAR_PLUS, {}).get("intercept") == self.is_panel:
+            raise InputError("har_plus is a baseline in this run, so --params cannot change it. Leave it as it is.")
         if self.options.vix is not None and not any(entry.inputs == HAR_PLUS for entry in self.entries):
             raise InputError("No entry would read --vix. Add har_plus to --models, or use --inputs all.")
 
     @property
+    def period(self) -> str:
+        return period_name(self.panel)
+
+    @property
     def is_panel(self) -> bool:
-        return len(self.panel.tickers) > 1
+        return self.measures.pooled
 
     @property
     def well_informed(self) -> list[str]:
@@ -132,16 +146,32 @@ class Study:
 
     @property
     def entries(self) -> list[Entry]:
-        models = [each.entry for each in self.contenders]
+        models, har = [each.entry for each in self.contenders], HAR(intercept=not self.is_panel)
         baselines = [Entry(name, Column(at), inputs="unfitted") for at, name in enumerate(self.unfitted)]
-        baselines.append(Entry("har", HAR(), inputs="har", label=LABEL))
+        baselines.append(Entry("har", har, inputs="har", label=LABEL))
         garch = GARCH(horizon=self.measures.horizon, pooled=self.is_panel)
         baselines.append(Entry("garch", garch, inputs="history"))
         if self.well_informed:
             models = [entry for entry in models if entry.name != HAR_PLUS]
-            baselines.append(Entry(HAR_PLUS, HAR(), inputs=HAR_PLUS, label=LABEL))
+            baselines.append(Entry(HAR_PLUS, har, inputs=HAR_PLUS, label=LABEL))
         return [*models, *(replace(entry, role="baseline") for entry in baselines)]
 
     @property
     def baselines(self) -> tuple[str, ...]:
         return tuple(entry.name for entry in self.entries if entry.role == "baseline")
+
+
+def _opened(options: VolatilityOptions, ledger: Ledger) -> date | None:
+    """Opening a seal is for scoring the sealed dates, unless the study says otherwise."""
+    seal = ledger.seal if options.open_seal else None
+    return None if seal and options.split and seal <= options.split else seal
+
+
+def _default_models(panel: Panel, measures: Measures) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The models, and what the user should know of any that are left out."""
+    quick = (*[HAR_PLUS] * bool(measures.extras), "boosting")
+    if not available("torch"):
+        return quick, (f"{listed(NETWORKS)} need torch, and were left out. {how_to_install('torch')}",)
+    if np.count_nonzero(panel.member & panel.has_bar) > _MOST_BARS_FOR_NETWORKS:
+        return quick, (f"{listed(NETWORKS)} are slow on this much data, and were left out. Name them in --models.",)
+    return (*quick, *NETWORKS), ()

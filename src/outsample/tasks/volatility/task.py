@@ -14,6 +14,7 @@ from outsample.tasks.recording import describe_panel, study_values
 from outsample.tasks.volatility import words
 from outsample.tasks.volatility.options import VolatilityOptions
 from outsample.tasks.volatility.pose import folds_of, pose
+from outsample.tasks.volatility.reading import has_prices
 from outsample.tasks.volatility.report.charts import sample_images
 from outsample.tasks.volatility.report.comparing import names_ahead
 from outsample.tasks.volatility.report.outline import sections
@@ -70,14 +71,15 @@ def _result(run: Run) -> Result:
         **{other: {name: each.by_date[other] for name, each in outcomes.items()}},
     )
     keys = {"date": pl.Series(panel.dates).gather(layout.bar), "ticker": pl.Series(panel.tickers).gather(layout.asset)}
+    # A panel made of variances alone cannot say how to read it again, but the options can.
+    on_file = isinstance(options.prices, str) and not has_prices(panel)
     return finish(
         options,
         summary,
         sections(run),
         evidence=evidence,
         predictions=prediction_table(pl.DataFrame(keys), run.scored.forecasts, layout.target),
-        # A stored panel holds prices alone, so realised variances are read again from their own file or frame.
-        study=study_values(options, study.contenders, None if options.realised else study.given),
+        study=study_values(options, study.contenders, None if on_file else study.given),
     )
 
 
@@ -98,6 +100,7 @@ def _summary(run: Run) -> dict[str, Any]:
         cautions=words.cautions(run),
         failed=run.scored.failed,
         by_entry=by_entry,
+        pooled=study.is_panel,
         scored={
             "first_date": dates[0],
             "last_date": dates[-1],

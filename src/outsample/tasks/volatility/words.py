@@ -29,15 +29,15 @@ def scope(run: Run) -> str:
     split = study.options.split
     how = f"trained through {split} and frozen" if split else f"in {counted(len(run.layout.fold_starts), 'fold')}"
     return (
-        f"Volatility of {what} over the next {counted(study.measures.horizon, run.period)}, from {measured(study)}; "
-        f"{counted(len(dates), run.period)} out of sample, {show(dates[0])} to {show(dates[-1])}, {how}."
+        f"Volatility of {what} over the next {counted(study.measures.horizon, study.period)}, from {measured(study)}; "
+        f"{counted(len(dates), run.study.period)} out of sample, {show(dates[0])} to {show(dates[-1])}, {how}."
     )
 
 
 def units(run: Run) -> str:
     return (
         f"Verdict is on {run.heading.title}; lower is better. Volatility is annualised by "
-        f"{run.study.measures.bars_a_year:,g} {run.period}s a year. Figures are means over seeds."
+        f"{run.study.measures.bars_a_year:,g} {run.study.period}s a year. Figures are means over seeds."
     )
 
 

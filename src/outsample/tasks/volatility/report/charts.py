@@ -46,7 +46,7 @@ def what_the_image_hides(run: Run) -> Section:
     text = (
         "Each chart is stretched to fill its frame, so a calm month and a wild one are equally tall; the captions give "
         f"their volatility. The baseline {TRAILING} is that hidden figure: volatility over the chart's own "
-        f"{counted(CHART_BARS, run.period)}. Correlation with what followed: {found}."
+        f"{counted(CHART_BARS, run.study.period)}. Correlation with what followed: {found}."
     )
     return Section(
         title, [text, *run.images, ladder(run, [*(each for each in readers if each in run.style), TRAILING])]

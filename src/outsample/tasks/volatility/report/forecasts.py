@@ -25,7 +25,7 @@ def forecasts(run: Run) -> Section:
     day = np.searchsorted(scored.bars, run.layout.bar[scored.known])
     shown = {_HAPPENED: run.target} | {name: run.forecast(name) for name in (best, *run.charted[:1])}
     style = {**run.style, _HAPPENED: {"color": "#e69f00", "width": 1}, best: {"color": "#444444", "width": 1}}
-    title = f"Volatility over the next {counted(run.study.measures.horizon, run.period)}"
+    title = f"Volatility over the next {counted(run.study.measures.horizon, run.study.period)}"
     blocks: list[Block] = [
         lines(
             title + ", mean of all names" * run.study.is_panel,

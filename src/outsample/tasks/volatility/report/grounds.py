@@ -34,18 +34,18 @@ def _reads(run: Run, name: str) -> str:
     channels = listed([*measures.channels(everything=everything)])
     plain, rich = ", ".join(measures.har), ", ".join(measures.har | measures.extras)
     unfitted = {
-        "persistence": f"volatility over the last {counted(measures.horizon, run.period)}",
-        "ewma": f"each {run.period}'s variance, with a decay of {EWMA_DECAY}",
-        TRAILING: f"volatility over the last {counted(CHART_BARS, run.period)}",
+        "persistence": f"volatility over the last {counted(measures.horizon, run.study.period)}",
+        "ewma": f"each {run.study.period}'s variance, with a decay of {EWMA_DECAY}",
+        TRAILING: f"volatility over the last {counted(CHART_BARS, run.study.period)}",
     }
     return {
         "unfitted": unfitted.get(name, ""),
-        "history": f"each {run.period}'s variance",
+        "history": f"each {run.study.period}'s variance",
         "har": plain,
         HAR_PLUS: rich,
         "features": rich if everything else plain,
-        "sequences": f"{channels} on each of the last {counted(study.options.lookback or 1, run.period)}",
-        "charts": f"a price chart of the last {counted(CHART_BARS, run.period)}",
+        "sequences": f"{channels} on each of the last {counted(study.options.lookback or 1, run.study.period)}",
+        "charts": f"a price chart of the last {counted(CHART_BARS, run.study.period)}",
     }[entry.inputs]
 
 
@@ -62,7 +62,7 @@ def data(run: Run) -> Section:
 
 
 def assumptions(run: Run) -> Section:
-    study, options, period = run.study, run.study.options, run.period
+    study, options, period = run.study, run.study.options, run.study.period
     horizon = counted(study.measures.horizon, period)
     by_returns = study.measures.measure == "returns" and study.measures.horizon > 1
     target = "sample standard deviation of log returns" if by_returns else f"root mean variance from {measured(study)}"
