@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from outsample.data.chains.clock import CLOSE, DAYS_PER_YEAR, OPEN, last_open_moment, years_between
+from outsample.data.chains.clock import CLOSE, DAYS_PER_YEAR, OPEN, UNDATED, last_open_moment, years_between
 from outsample.data.chains.layouts import ROLES, Columns, contracts
 from outsample.data.chains.options import ChainOptions
 from outsample.data.columns import named_roles
@@ -149,21 +148,18 @@ def _from_lengths(
     name = in_days or columns.name("years")
     if name is None and unitless:
         raise InputError(
-            f"{table.name}: {unitless} holds numbers, not dates. Say which: --columns years={unitless} or days={unitless}."
+            f"{table.name}: {unitless} holds no dates. Give its unit: --columns years={unitless} or days={unitless}."
         )
     if name is None:
         raise columns.missing("expiry", "expiry")
     days = columns.numbers(name).to_numpy()[rows] * (1 if in_days else DAYS_PER_YEAR)
     for row in rows[~(np.abs(days) < MOST_YEARS * DAYS_PER_YEAR)][:1]:
         raise InputError(
-            f"{table.place(row)}: {name} is empty or over {MOST_YEARS} years. If it is in days, give --columns days={name}."
+            f"{table.place(row)}: {name} is empty or over {MOST_YEARS} years. "
+            f"If it is in days, give --columns days={name}."
         )
     quoted = UNDATED if moment is None else last_open_moment(moment)
     return quoted, quoted + np.rint(days * 86_400).astype("timedelta64[s]")
-
-
-UNDATED = (np.datetime64(date(1970, 1, 2)) + CLOSE).astype("datetime64[us]")
-"""Stands for the moment of a chain that gives only the time left to each expiry."""
 
 
 def _underlying(roots: pl.Series, name: str) -> tuple[str, pl.Series]:

@@ -1,4 +1,4 @@
-"""The time left to an expiry, on the calendar and on a clock that runs fastest while the market is open."""
+"""The time left to an expiry, on the calendar and on a clock that runs only while the market is open."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ Moments = NDArray[np.datetime64]
 OPEN, CLOSE = np.timedelta64(570, "m"), np.timedelta64(960, "m")
 DAYS_PER_YEAR = 365
 _SESSIONS_PER_YEAR = DAYS_PER_YEAR * 5 / 7
-_SESSION_SHARE = 0.8
-"""Of a year's variance, roughly the part that arrives between the open and the close."""
+UNDATED = (np.datetime64("1970-01-02") + CLOSE).astype("datetime64[us]")
+"""Stands for the moment of a chain that gives only the time left to each expiry."""
 
 
 def last_open_moment(moment: np.datetime64) -> np.datetime64:
@@ -29,9 +29,10 @@ def years_between(quoted: np.datetime64, expires: Moments) -> Floats:
 
 
 def trading_years_between(quoted: np.datetime64, expires: Moments) -> Floats:
-    """From Friday to Monday is three days but one session, and prices move as they do in little more than one."""
-    sessions = _sessions(expires) - _sessions(np.asarray(quoted))
-    return _SESSION_SHARE * sessions / _SESSIONS_PER_YEAR + (1 - _SESSION_SHARE) * years_between(quoted, expires)
+    """From Friday to Monday is three days but one session. Without a date, there is no telling where weekends fall."""
+    if quoted == UNDATED:
+        return years_between(quoted, expires)
+    return (_sessions(expires) - _sessions(np.asarray(quoted))) / _SESSIONS_PER_YEAR
 
 
 def _sessions(moments: Moments) -> Floats:

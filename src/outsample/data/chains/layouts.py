@@ -107,7 +107,9 @@ def _listed(columns: Columns, prices: tuple[str, str], symbol: str | None, sign:
     strike, root = columns.name("strike"), columns.name("root")
     if strike is None and not parts["strike"].count():
         raise columns.missing("strike", "strike")
-    named_root = columns.text(None if root in columns.table.numeric else root).str.strip_chars("^_$")
+    # A column of symbols may hold a name for each contract in place of the underlying's.
+    shared = root is not None and 2 * columns.text(root).n_unique() <= len(parts) and root not in columns.table.numeric
+    named_root = columns.text(root if shared else None).str.strip_chars("^_$")
     return pl.DataFrame(
         {
             "row": np.arange(len(parts)),
@@ -115,7 +117,7 @@ def _listed(columns: Columns, prices: tuple[str, str], symbol: str | None, sign:
             "strike": columns.numbers(strike) if strike else parts["strike"].cast(pl.Float64) / 1000,
             "bid": columns.numbers(prices[0]),
             "ask": columns.numbers(prices[1]),
-            "root": parts["root"].fill_null(named_root if root != symbol or not parts["root"].count() else ""),
+            "root": parts["root"].fill_null(named_root),
             "day": parts["day"].str.to_date("%y%m%d", strict=False),
         }
     ).with_columns(pl.col("root").fill_null(""))
@@ -130,6 +132,6 @@ def _signs(columns: Columns, from_symbol: pl.Series) -> pl.Series:
     signs = words.replace_strict(known, default=None, return_dtype=pl.Float64)
     for row in signs.is_null().arg_true().head(1):
         raise InputError(
-            f"{columns.table.place(row)}: {words[row] or ''!r} is neither a call nor a put. Write call or put, or C or P."
+            f"{columns.table.place(row)}: {words[row] or ''!r} is neither a call nor a put. Write call, put, C or P."
         )
     return signs

@@ -11,7 +11,7 @@ _FEWEST_PAIRS = 4
 _RATE_DOUBT = 0.01
 """How far one expiry's rate is expected to lie from the chain's."""
 _RATES = (-0.05, 1.0)
-_REWEIGHTINGS = 8
+_REWEIGHTINGS = 4
 
 
 class _Pairs(NamedTuple):
@@ -26,9 +26,10 @@ class _Pairs(NamedTuple):
 
 
 def parity(quotes: pl.DataFrame, *, american: bool = False, rate: float | None = None) -> pl.DataFrame:
-    """`years`, `forward` and `rate` for each expiry that has a pair. `quotes` has `years`, `strike`, `sign`, `bid`, `ask`.
+    """`years`, `forward`, `rate` and the fitted `slope` of each expiry that has a call and a put at one strike.
 
     A week's discounting is smaller than a spread, so each rate is drawn towards the chain's as far as it is in doubt.
+    `quotes` has `years`, `strike`, `sign`, `bid` and `ask`.
     """
     sides = quotes.select(
         "years", "strike", "sign", mid=(pl.col("bid") + pl.col("ask")) / 2, spread=pl.col("ask") - pl.col("bid")
@@ -37,10 +38,12 @@ def parity(quotes: pl.DataFrame, *, american: bool = False, rate: float | None =
     values = joined.select("years", "strike", "mid", "mid_right", "spread", "spread_right").to_numpy()
     parts = np.split(values, np.flatnonzero(np.diff(values[:, 0])) + 1) if len(values) else []
     expiries = [_pairs(part) for part in parts]
-    rates = np.full(len(expiries), rate) if rate is not None else _rates(expiries, american)
+    years = np.array([each.years for each in expiries])
+    slopes, variances = np.array([_slope(each, american) for each in expiries]).reshape(-1, 2).T
+    rates = np.full(len(years), rate) if rate is not None else _rates(years, slopes, variances, american)
     forwards = [_forward(each, np.exp(-own * each.years)) for each, own in zip(expiries, rates, strict=True)]
-    found = {"years": [each.years for each in expiries], "forward": forwards, "rate": rates}
-    return pl.DataFrame(found, dict.fromkeys(found, pl.Float64)).filter(pl.col("forward") > 0)
+    found = {"years": years, "forward": forwards, "rate": rates, "slope": slopes}
+    return pl.DataFrame(found, dict.fromkeys(found, pl.Float64), nan_to_null=True).filter(pl.col("forward") > 0)
 
 
 def _pairs(values: Floats) -> _Pairs:
@@ -60,25 +63,27 @@ def _discounted(errors: Floats) -> Floats:
     return 1 / (1 + (errors / (3 * scale)) ** 2)
 
 
-def _rates(expiries: list[_Pairs], american: bool) -> Floats:
-    own, precision = np.array([_rate(each, american) for each in expiries]).reshape(-1, 2).T
-    if not precision.any():
-        return np.zeros(len(expiries))
+def _rates(years: Floats, slopes: Floats, variances: Floats, american: bool) -> Floats:
+    falling = slopes < 0
+    if not falling.any():
+        return np.zeros(len(years))
+    own = -np.log(np.where(falling, -slopes, 1)) / years
+    precision = np.where(falling, (slopes * years) ** 2 / variances, 0)
     order = np.argsort(own)
     common = own[order[np.searchsorted(np.cumsum(precision[order]), precision.sum() / 2)]]
     blended = (own * precision + common / _RATE_DOUBT**2) / (precision + 1 / _RATE_DOUBT**2)
     return np.clip(blended, 0 if american else _RATES[0], _RATES[1])
 
 
-def _rate(pairs: _Pairs, american: bool) -> tuple[float, float]:
-    """The rate that the slope implies, and the inverse of its variance."""
+def _slope(pairs: _Pairs, american: bool) -> tuple[float, float]:
+    """Of call less put against the strike, with its variance."""
     # An American put in the money carries a premium for early exercise, which would pass for a negative rate.
     kept = (pairs.distance > -2) & (pairs.distance < (0 if american else 2))
     if kept.sum() < _FEWEST_PAIRS:
         kept = np.arange(len(kept)) < _FEWEST_PAIRS
     strike, gap, noise = pairs.strike[kept], pairs.gap[kept], pairs.noise[kept]
     if len(strike) < 2:
-        return 0.0, 0.0
+        return np.nan, np.nan
     order, half = np.argsort(strike), len(strike) // 2
     low, high = order[:half], order[-half:]
     slope = np.median((gap[high] - gap[low]) / (strike[high] - strike[low]))
@@ -89,11 +94,9 @@ def _rate(pairs: _Pairs, american: bool) -> tuple[float, float]:
         spread = weights @ across**2
         slope = weights @ (across * above) / spread
         errors = above - slope * across
-    if slope >= 0:
-        return 0.0, 0.0
     # Neighbouring quotes come from one dealer's model and err together, so a good fit is not trusted in full.
     variance = max(float(np.mean(weights * errors**2)), 0.01 if len(strike) > 2 else 1) * len(strike) / spread
-    return -np.log(-slope) / pairs.years, (slope * pairs.years) ** 2 / variance
+    return slope, variance
 
 
 def _forward(pairs: _Pairs, discount: float) -> float:

@@ -1,6 +1,7 @@
 """From a chain to the implied volatilities of its usable quotes, with an account of every other one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from outsample.data import black
 from outsample.data.black import Floats
-from outsample.data.chains.chain import UNDATED, Chain
-from outsample.data.chains.clock import trading_years_between, years_between
+from outsample.data.chains.chain import Chain
+from outsample.data.chains.clock import trading_years_between
 from outsample.data.chains.parity import parity
 from outsample.errors import InputError
 
@@ -27,6 +28,7 @@ REASONS = {
 }
 _FEWEST_PER_EXPIRY = 3
 _LARGEST_DEVIATION = 6.0
+_STEEPEST_PARITY, _FLATTEST_PARITY = -2.0, -0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +62,6 @@ class Quotes:
     """Where the forwards came from."""
 
 
-def trading_years(quoted: np.datetime64, expires: NDArray[np.datetime64]) -> Floats:
-    """Without a date there is no telling where the weekends fall."""
-    return (years_between if quoted == UNDATED else trading_years_between)(quoted, expires)
-
-
 def usable_quotes(chain: Chain, held_out: NDArray[np.bool_] | None = None) -> Quotes:
     """Contracts marked `held_out` get an implied volatility like the rest, but have no say in any forward."""
     listed = chain.contracts.with_columns(held_out=False if held_out is None else held_out)
@@ -86,7 +83,7 @@ def usable_quotes(chain: Chain, held_out: NDArray[np.bool_] | None = None) -> Qu
     frame = valid.drop("fault").with_columns(
         forward=forward,
         log_strike=log_strike,
-        trading_years=trading_years(chain.quoted, valid["expires"].to_numpy()),
+        trading_years=trading_years_between(chain.quoted, valid["expires"].to_numpy()),
         delta=np.abs(black.delta(log_strike, mid, black.outside_sign(log_strike))),
         volatility=mid / np.sqrt(years),
         bid_volatility=np.nan_to_num(low) / np.sqrt(years),
@@ -107,7 +104,13 @@ def _carry(chain: Chain, valid: pl.DataFrame) -> tuple[Carry, str]:
             raise InputError(
                 f"{chain.table.name} gives its own forwards by parity. Leave out --spot and --dividend-yield."
             )
-        return Carry(*found.to_numpy().T), "put-call parity"
+        slope: Any = found["slope"].median()
+        if slope is not None and not _STEEPEST_PARITY < slope < _FLATTEST_PARITY:
+            raise InputError(
+                f"In {chain.table.name}, a call less a put changes by {slope:+.3g} for each unit of strike, where "
+                "parity says about -1. Check that strikes and prices are in the same units, and the sides not swapped."
+            )
+        return Carry(*found.drop("slope").to_numpy().T), "put-call parity"
     stated = valid.filter(pl.col("forward") > 0).group_by("years").agg(pl.median("forward")).sort("years")
     if options.rate is None or not (len(stated) or chain.spot):
         raise InputError(

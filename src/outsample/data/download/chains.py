@@ -25,7 +25,7 @@ def with_implied_volatility(chain: pl.DataFrame) -> pl.DataFrame:
     live = quotes.filter(pl.col("mid").is_not_null(), pl.col("years") > 0).with_columns(
         pl.col("years").max().over("expiry")
     )
-    carry = live.select("expiry", "years").unique().join(parity(live), on="years").drop("years")
+    carry = live.select("expiry", "years").unique().join(parity(live), on="years").drop("years", "slope")
     quotes = quotes.join(carry, on="expiry", how="left", maintain_order="left")
     mid, forward, strike, years, rate, sign = (
         quotes.select("mid", "forward", "strike", "years", "rate", "sign").to_numpy().T

@@ -58,13 +58,13 @@ class Grid(NamedTuple):
 
     @classmethod
     def over(cls, log_strike: Floats, years: Floats, trading_years: Floats, deviation: Floats) -> "Grid":
-        times, first = np.unique(trading_years, return_index=True)
+        times, first = np.unique(years, return_index=True)
         steps = max(_STEPS_BETWEEN, _FEWEST_TIMES // len(times))
         places = np.arange((len(times) - 1) * steps + 1) / steps
-        calendar, trading = (np.interp(places, np.arange(len(times)), each) for each in (years[first], times))
+        calendar, trading = (np.interp(places, np.arange(len(times)), each) for each in (times, trading_years[first]))
         unit = 2 * deviation.min()
         strikes = unit * np.sinh(np.linspace(*np.arcsinh([log_strike.min() / unit, log_strike.max() / unit]), _STRIKES))
-        low, high = quoted_range(log_strike, trading_years, trading)
+        low, high = quoted_range(log_strike, years, calendar)
         return cls(strikes, calendar, trading, (strikes >= low[:, None]) & (strikes <= high[:, None]))
 
     @property

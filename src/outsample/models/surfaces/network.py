@@ -11,6 +11,7 @@ from outsample.models.inputs import Floats, Validation, held_out
 from outsample.models.networks.network import Network
 from outsample.models.networks.settings import Schedule
 from outsample.models.surfaces.arbitrage import quoted_range
+from outsample.models.surfaces.slices import session_share, variance_time
 from outsample.models.surfaces.svi_fitting import density_factor
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _MARGIN = 0.02
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SurfaceNetwork(RegressorMixin, Network):
-    """Two inputs, the moneyness in standard deviations and the log of trading time; the output is a log volatility."""
+    """Two inputs, the moneyness in standard deviations and the log of time; the output is a log volatility."""
 
     hidden: tuple[int, ...] = (96, 96, 96)
     activation: str = "tanh"
@@ -52,7 +53,9 @@ class SurfaceNetwork(RegressorMixin, Network):
     def fit(self, X: ArrayLike, y: ArrayLike, validation: Validation | None = None) -> Self:
         """`X` has `QUOTE_COLUMNS`, and `y` is the implied volatility."""
         self.check()
-        (k, years, time, half_spread), y = np.asarray(X, float).T, np.asarray(y, float)
+        X, y = np.asarray(X, float), np.asarray(y, float)
+        self.session_share_ = session_share(X, y)
+        (k, years, _, half_spread), time = X.T, variance_time(X, self.session_share_)
         train, held = held_out(validation, len(y))
         self.level_ = float(np.median(y))
         self.centre_, self.width_ = float(np.log(time).mean()), float(np.log(time).std() + 0.1)
@@ -78,7 +81,8 @@ class SurfaceNetwork(RegressorMixin, Network):
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        k, years, time = np.asarray(X, float).T[:3]
+        X = np.asarray(X, float)
+        k, years, time = X[:, 0], X[:, 1], variance_time(X, self.session_share_)
         with self._fitted() as module:
             outputs = module(self._tensor(self._inputs(k, time)))[:, 0].cpu().numpy().astype(float)
         return self.level_ * np.exp(outputs) * np.sqrt(time / years)

@@ -20,6 +20,8 @@ Slices = NDArray[np.intp]
 
 _LEAST_NOISE = 0.001
 _FEWEST_TO_SPOT_STALE = 9
+_FEWEST_TO_TELL_WEEKENDS = 8
+_SESSION_SHARES = np.arange(10) / 10
 _HALVINGS = 42
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
 
@@ -32,6 +34,27 @@ def _noise(volatility: Floats, half_spread: Floats) -> Floats:
     # Where a smile runs one way, each quote is the median of its neighbourhood.
     apart = np.abs(volatility - median_filter(volatility, 5, mode="nearest"))
     return np.where(apart > 4 * (noise + np.median(np.abs(np.diff(volatility)))), 10 * apart, noise)
+
+
+def session_share(table: Floats, volatility: Floats) -> float:
+    """How much of the variance accrues only while the market is open, judging by each expiry's neighbours.
+
+    Weekends and nights show plainly where expiries are days apart. Unless they do, time is the calendar's.
+    """
+    order = np.lexsort((table[:, 0], table[:, 1]))
+    years, first = np.unique(table[order, 1], return_index=True)
+    if len(years) < _FEWEST_TO_TELL_WEEKENDS:
+        return 0.0
+    smiles = zip(np.split(table[order, 0], first[1:]), np.split(volatility[order], first[1:]), strict=True)
+    variance = np.array([np.interp(0, *smile) for smile in smiles]) ** 2 * years
+    times = years + _SESSION_SHARES[:, None] * (table[order[first], 2] - years)
+    elapsed = (times[:, 1:-1] - times[:, :-2]) / (times[:, 2:] - times[:, :-2])
+    misses = np.abs((variance[:-2] + elapsed * (variance[2:] - variance[:-2])) / variance[1:-1] - 1).sum(axis=1)
+    return float(_SESSION_SHARES[misses.argmin()]) if misses.min() < 0.8 * misses[0] else 0.0
+
+
+def variance_time(table: Floats, share: float) -> Floats:
+    return table[:, 1] + share * (table[:, 2] - table[:, 1])
 
 
 class Smiles(NamedTuple):
@@ -79,8 +102,10 @@ class SlicedSurface(RegressorMixin, Estimator, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`X` has `QUOTE_COLUMNS`, and `y` is the implied volatility."""
         table = np.column_stack([X, y])
-        log_strike, years, time, half_spread, volatility = table[np.lexsort((table[:, 0], table[:, 2]))].T
-        self.times_, at = np.unique(time, return_inverse=True)
+        table = table[np.lexsort((table[:, 0], table[:, 1]))]
+        log_strike, years, _, half_spread, volatility = table.T
+        self.session_share_ = session_share(table, volatility)
+        self.times_, at = np.unique(variance_time(table, self.session_share_), return_inverse=True)
         ends = np.flatnonzero(np.diff(at)) + 1
         noise = np.concatenate(list(map(_noise, np.split(volatility, ends), np.split(half_spread, ends))))
         self._fit_smiles(Smiles(at, log_strike, volatility * np.sqrt(years), noise * np.sqrt(years)))
@@ -88,7 +113,8 @@ class SlicedSurface(RegressorMixin, Estimator, ABC):
 
     def predict(self, X: ArrayLike) -> Floats:
         """The implied volatility; NaN so far out that the surface puts no value at all on the option."""
-        log_strike, years, time = np.asarray(X, float).T[:3]
+        table = np.asarray(X, float)
+        log_strike, years, time = table[:, 0], table[:, 1], variance_time(table, self.session_share_)
         last = len(self.times_) - 1
         later = np.searchsorted(self.times_, time)
         beyond = later > last
@@ -135,7 +161,7 @@ class SlicedSurface(RegressorMixin, Estimator, ABC):
 
     def explain(self, feature_names: Sequence[str]) -> dict[str, Any]:
         """The whole fitted surface as plain lists, from which `restore` makes it again."""
-        return {name[:-1]: value.tolist() for name, value in vars(self).items() if name.endswith("_")}
+        return {name[:-1]: np.asarray(value).tolist() for name, value in vars(self).items() if name.endswith("_")}
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:

@@ -1,6 +1,6 @@
 """A fitted surface, read at any strike and date."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -14,9 +14,8 @@ from rich.text import Text
 
 from outsample.data import black
 from outsample.data.black import Floats
-from outsample.data.chains.chain import UNDATED
-from outsample.data.chains.clock import CLOSE, DAYS_PER_YEAR, Moments, years_between
-from outsample.data.chains.quotes import Carry, Quotes, trading_years
+from outsample.data.chains.clock import CLOSE, DAYS_PER_YEAR, UNDATED, Moments, trading_years_between, years_between
+from outsample.data.chains.quotes import Carry, Quotes
 from outsample.display import Printable
 from outsample.errors import InputError
 from outsample.models.surfaces.slices import SlicedSurface
@@ -80,7 +79,7 @@ class Surface:
         )
 
     def volatility(self, log_strike: Floats, expires: Moments) -> Floats:
-        times = years_between(self.quoted, expires), trading_years(self.quoted, expires)
+        times = years_between(self.quoted, expires), trading_years_between(self.quoted, expires)
         return self.fit.predict(np.column_stack([log_strike, *times]))
 
     def read(self, query: QueryOptions) -> pl.DataFrame:
@@ -111,7 +110,7 @@ class Surface:
         moment = listed[-1] if len(listed) else (np.datetime64(expiry) + CLOSE).astype(self.expires.dtype)
         if moment <= self.quoted:
             raise InputError(
-                f"--expiry {expiry} is not after the quotes, of {str(self.quoted)[:10]}. Choose a later date."
+                f"--expiry {expiry} is not after the quotes, of {str(self.quoted)[:10]}. Choose a later one."
             )
         return moment
 
@@ -140,12 +139,10 @@ class Implied(Printable):
 
 
 def implied(run: Any = None, **options: Any) -> Implied:
-    """Read a `surface` run, or its folder, at any strikes and expiries: `implied(run, strike=4500, expiry=30).table`."""
+    """Read a `surface` run, or its folder, at any strike and date: `implied(run, strike=4500, expiry=30).table`."""
     parsed = ImpliedOptions.parse(**options if run is None else {"run": run, **options})
     if not isinstance(parsed.run, Result | str) or (isinstance(parsed.run, str) and Path(parsed.run).is_file()):
-        raise InputError(
-            "`implied` reads a finished run. To fit a chain and read it, give `surface` --strike and --expiry."
-        )
+        raise InputError("`implied` reads a finished run. For a chain, give `surface` --strike and --expiry.")
     summary = parsed.run.summary if isinstance(parsed.run, Result) else read_summary(Path(parsed.run).expanduser())
     if "surface" not in summary:
         raise InputError(

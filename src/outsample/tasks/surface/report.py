@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from outsample.data.chains.chain import UNDATED, Chain
-from outsample.data.chains.clock import DAYS_PER_YEAR
+from outsample.data.chains.chain import Chain
+from outsample.data.chains.clock import DAYS_PER_YEAR, UNDATED
 from outsample.data.chains.quotes import REASONS
 from outsample.fitting.runner import Fits
 from outsample.results.charts import Styles, bars, curves, styles
@@ -111,7 +111,7 @@ def _smiles(run: Run) -> list[Block]:
     frame, days = run.posed.quotes.frame, run.by_expiry["days"].to_numpy()
     chosen = sorted({int(np.abs(np.log(days / each)).argmin()) for each in _SMILE_DAYS})
     return [
-        "The lines were fitted to the grey quotes, and scored on the black ones. Strikes below 0.01 delta are not shown.",
+        "The lines were fitted to the grey quotes, and scored on the black ones. Deltas below 0.01 are not shown.",
         *(_smile(run, frame.filter(expires=run.surface.expires[at])) for at in chosen),
     ]
 
@@ -121,7 +121,7 @@ def _smile(run: Run, quotes: pl.DataFrame) -> Chart:
     near = quotes.filter((pl.col("delta") >= 0.01) | (pl.col("delta").max() < 0.01))
     low, high = near["log_strike"][0], near["log_strike"][-1]
     points = grid.rows
-    on = (points[:, 2] == first["trading_years"]) & (points[:, 0] >= low) & (points[:, 0] <= high)
+    on = (points[:, 1] == first["years"]) & (points[:, 0] >= low) & (points[:, 0] <= high)
     drawn = {name: (first["forward"] * np.exp(points[on, 0]), each[0, on]) for name, each in run.scored.on_grid.items()}
     parts = {"fitted to": near.filter(held_out=False), "held out": near.filter(held_out=True)}
     day = "" if run.chain.quoted == UNDATED else f"{first['expires']:%Y-%m-%d}, "
@@ -142,7 +142,7 @@ def _errors(run: Run) -> list[Block]:
     names = [f"under {_DELTA_EDGES[0]}", *(f"from {each}" for each in _DELTA_EDGES)]
     names = [*(f"put, {each}" for each in names), *(f"call, {each}" for each in reversed(names))]
     by_delta = {name: [held.rmse(name, side == each).mean() for each in np.unique(side)] for name in run.fits}
-    blocks: list[Block] = [
+    blocks = [
         _by_expiry(run, held, "RMSE on held-out quotes, by expiry"),
         bars(
             "RMSE on held-out quotes, by delta",
@@ -152,6 +152,7 @@ def _errors(run: Run) -> list[Block]:
             spec=POINTS,
         ),
     ]
+    blocks[1].layout["yaxis"].update(type="log", dtick=1)
     if scored.expiries:
         blocks.append(_by_expiry(run, scored.expiries, "RMSE on held-out expiries"))
     columns = {
@@ -170,7 +171,7 @@ def _by_expiry(run: Run, held: HeldOut, title: str) -> Chart:
     errors = {name: [held.rmse(name, held.liquid & (years == each)).mean() for each in listed] for name in run.fits}
     dots = {name: (listed * DAYS_PER_YEAR, each) for name, each in errors.items()}
     chart = curves(title, dots=dots, style=run.style, spec=POINTS, x_title="Days to expiry")
-    chart.layout["xaxis"].update(type="log", dtick="D2")
+    chart.layout["xaxis"].update(type="log", tickvals=[1, 3, 7, 14, 30, 90, 180, 365, 730, 1825])
     return chart
 
 
@@ -202,7 +203,8 @@ def _assumed(run: Run) -> Points:
                 "Time",
                 "Years of 365 days, to the close of the expiry date, or to the open for index options that settle in "
                 "the morning. Quotes saved at night or at a weekend count as the close before. Between expiries, "
-                "variance accrues mostly in weekday sessions; holidays are not known.",
+                f"{run.surface.fit.session_share_:.0%} of the variance accrues only in weekday sessions, a share that "
+                "each fit estimates from its own quotes. Holidays are not known.",
             ),
             (
                 "Held-out expiries",

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from outsample.data.chains.chain import UNDATED, Chain, read_chain
+from outsample.data.chains.chain import Chain, read_chain
+from outsample.data.chains.clock import UNDATED
 from outsample.data.chains.options import ChainOptions
 from outsample.display import counted
 from outsample.extras import available, how_to_install
@@ -162,9 +163,9 @@ def _scope(chain: Chain, posed: Posed) -> str:
 
 def _units(posed: Posed) -> str:
     return (
-        f"Errors are in volatility: 0.100% is a tenth of a point. They cover held-out quotes with {FEWEST_DAYS} days or "
-        f"more to expiry and a delta of at least {LEAST_DELTA}, unless marked all. Butterfly and calendar count the "
-        f"violations at {posed.grid.inside.sum():,} grid points, for the worst seed."
+        f"Errors are in volatility: 0.100% is a tenth of a point. They cover held-out quotes with {FEWEST_DAYS} days "
+        f"or more to expiry and a delta of at least {LEAST_DELTA}, unless marked all. Butterfly and calendar count "
+        f"the violations at {posed.grid.inside.sum():,} grid points, for the worst seed."
     )
 
 

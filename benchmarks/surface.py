@@ -1,0 +1,136 @@
+"""From a Cboe file of about 10,000 usable quotes to SVI smiles, beside a per-quote, per-slice SciPy script.
+
+The script is a careful one: it prices with `math.erfc`, which is many times faster than `scipy.stats.norm`.
+"""
+
+import csv
+import math
+from collections import defaultdict
+from datetime import datetime, timedelta
+
+import numpy as np
+from harness import SHARED_DATA, best_of
+from scipy.optimize import brentq, least_squares, minimize
+
+from outsample.data import black
+from outsample.data.chains.chain import read_chain
+from outsample.data.chains.quotes import usable_quotes
+from outsample.models.surfaces.arbitrage import count_violations
+from outsample.models.surfaces.slices import FEATURES
+from outsample.models.surfaces.spline import Spline
+from outsample.models.surfaces.svi import SVI
+
+CHAIN = SHARED_DATA / "options" / "spx_quotedata_2022-02-04.csv"
+QUOTED = datetime(2022, 2, 4, 16)
+GRID = np.sinh(np.linspace(-3, 3, 61)) / 7
+
+
+def ours(kind):
+    """Each expiry's years, log strikes and volatilities, and the fitted volatility as a function."""
+    frame = usable_quotes(read_chain(CHAIN)).frame
+    half_spread = (frame["ask_volatility"] - frame["bid_volatility"]) / 2
+    surface = kind().fit(np.column_stack([frame.select(FEATURES), half_spread]), frame["volatility"])
+
+    def smile(years, trading_years):
+        return lambda k: surface.predict(np.column_stack(np.broadcast_arrays(k, years, trading_years)))
+
+    return [
+        (times[0], part["log_strike"].to_numpy(), part["volatility"].to_numpy(), smile(*times))
+        for times, part in frame.partition_by("years", "trading_years", as_dict=True).items()
+    ]
+
+
+def black_error(deviation, k, sign, price):
+    d1 = -k / deviation + deviation / 2
+    legs = math.erfc(-sign * d1 / 2**0.5) - math.exp(k) * math.erfc(-sign * (d1 - deviation) / 2**0.5)
+    return sign * legs / 2 - price
+
+
+def script_quotes():
+    expiries = defaultdict(list)
+    with CHAIN.open() as file:
+        for row in list(csv.reader(file))[4:]:
+            expires = datetime.strptime(row[0], "%a %b %d %Y") + timedelta(hours=16 if row[1][3] == "W" else 9.5)
+            expiries[expires].append([float(row[at]) for at in (11, 4, 5, 15, 16)])
+    for expires, rows in sorted(expiries.items()):
+        strike, call_bid, call_ask, put_bid, put_ask = np.array(rows).T
+        gap = (call_bid + call_ask - put_bid - put_ask) / 2
+        near = np.argsort(np.where((call_bid > 0) & (put_bid > 0), np.abs(gap), np.inf))[:20]
+        slope, level = np.polyfit(strike[near], gap[near], 1)
+        found = []
+        for each, *sides in rows:
+            k = math.log(each * -slope / level)
+            sign, (bid, ask) = (1, sides[:2]) if k >= 0 else (-1, sides[2:])
+            if 0 < bid <= ask:
+                found.append((k, brentq(black_error, 1e-5, 6, (k, sign, (bid + ask) / 2 / level), xtol=1e-10)))
+        yield (expires - QUOTED) / timedelta(365), *np.array(found).T
+
+
+def raw_svi(p, k):
+    a, b, rho, m, sigma = p
+    root = np.hypot(k - m, sigma)
+    w, slope = np.maximum(a + b * (rho * (k - m) + root), 1e-9), b * (rho + (k - m) / root)
+    return w, (1 - k * slope / (2 * w)) ** 2 - slope**2 / 4 * (1 / w + 0.25) + b * sigma**2 / root**3 / 2
+
+
+def script_slice(k, deviation, floor):
+    """Scaled so that every parameter is near 1. With a `floor`, under the butterfly and calendar constraints."""
+    level = np.interp(0, k, deviation)
+    scale, weight = np.array([level**2, level, 1, level, level]), np.exp(-((k / deviation) ** 2) / 4) / level
+    start, bounds = np.array([0.4, 0.6, -0.5, 0.3, 1]), [(-9, 9), (0, 9), (-0.999, 0.999), (-9, 9), (0.01, 9)]
+
+    def errors(x):
+        return (np.sqrt(raw_svi(x * scale, k)[0]) - deviation) * weight
+
+    def slack(x):
+        w, density = raw_svi(x * scale, GRID)
+        return np.concatenate([density, (w - floor) / (level**2 + level * np.abs(GRID))])
+
+    if floor is None:
+        return least_squares(errors, start, bounds=np.transpose(bounds)).x * scale
+    limits = {"type": "ineq", "fun": slack}
+    return (
+        minimize(lambda x: np.sum(errors(x) ** 2), start, method="SLSQP", bounds=bounds, constraints=limits).x * scale
+    )
+
+
+def script(constrained):
+    smiles, floor = [], np.zeros(len(GRID))
+    for years, k, deviation in script_quotes():
+        p = script_slice(k, deviation, floor if constrained else None)
+        floor = raw_svi(p, GRID)[0]
+        smiles.append((years, k, deviation / years**0.5, lambda k, p=p, t=years: np.sqrt(raw_svi(p, k)[0] / t)))
+    return smiles
+
+
+def quality(smiles):
+    """The RMSE in points on the quotes that the headline covers, and the violations on a dense grid."""
+    errors = [
+        (smile(k) - volatility)[np.abs(black.delta(k, volatility * years**0.5, black.outside_sign(k))) >= 0.05]
+        for years, k, volatility, smile in smiles
+        if years >= 7 / 365
+    ]
+    dense = np.linspace(GRID[0], GRID[-1], 1001)
+    found = count_violations(dense, np.array([smile(dense) * years**0.5 for years, _, _, smile in smiles]))
+    return 100 * np.sqrt(np.mean(np.concatenate(errors) ** 2)), sum(found)
+
+
+def main():
+    contenders = {
+        "Outsample svi": lambda: ours(SVI),
+        "SciPy, constrained (SLSQP)": lambda: script(constrained=True),
+        "SciPy, unconstrained": lambda: script(constrained=False),
+        "Outsample spline": lambda: ours(Spline),
+    }
+    print(f"{'':28}{'quotes':>8}{'wall s':>8}{'ratio':>7}{'RMSE, points':>14}{'violations':>12}")
+    first = None
+    for name, work in contenders.items():
+        smiles = work()
+        seconds, (rmse, violations) = best_of(work), quality(smiles)
+        first = first or seconds
+        quotes = sum(len(each[1]) for each in smiles)
+        print(f"{name:28}{quotes:8,}{seconds:8.3f}{seconds / first:7.1f}{rmse:14.3f}{violations:12,}")
+
+
+if __name__ == "__main__":
+    main()

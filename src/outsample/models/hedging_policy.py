@@ -1,0 +1,105 @@
+"""A hedging policy learned by direct policy search: the gradient of the risk runs back through every trade."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from outsample.models.hedging import TAIL_SHARE, Paths, Terms, hedge_gain, stay_within
+from outsample.models.inputs import Floats, held_out
+from outsample.models.networks.network import Network
+from outsample.models.networks.settings import Schedule
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from outsample.models.networks.training import Rows
+
+_FARTHEST_DEVIATIONS = 4
+_STEADYING = 0.25
+"""CVaR sees one path in twenty. This weight on the spread of all paths settles what to do on the others."""
+_OUTPUT_SCALE = 0.2
+_EPISODES_AT_ONCE = 512
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Policy(Terms, Network):
+    """The state is the market's and the holding. From the market's the network sets a band, and the trade is what it
+    takes to bring the holding inside. Under proportional costs the best policy is known to have that form."""
+
+    hidden: tuple[int, ...] = (24, 24)
+    from_delta: bool = True
+    """Whether the band's centre is a correction to delta. Otherwise the policy is told nothing of Black and Scholes."""
+    epochs: int = 10
+    patience: int = 10
+    batch_size: int | None = 768
+    learning_rate: float = 1e-2
+    schedule: Schedule = "cosine"
+
+    def check(self) -> None:
+        super().check()
+        self._widths("hidden", 1)
+        self._choice("from_delta", (True, False))
+
+    def _build(self) -> "nn.Module":
+        from outsample.models.networks.layers import dense
+
+        return dense(3, self._widths("hidden"), 2, activation="tanh")
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Train on paths made from the episodes of X, and keep the best epoch on a fifth of those paths."""
+        self.check()
+        paths = self.training_paths(X, self.random_state)
+        self.usual_ = float(np.median(paths.volatilities))
+        # In units of a typical hedging error, so that one learning rate serves any market and maturity.
+        own_size = paths.volatilities[:, 0]
+        arrays = [
+            each.astype(np.float32) for each in (*self._state(paths), paths.prices, self.unhedged(paths), own_size)
+        ]
+
+        def loss(module: Any, rows: "Rows") -> "Tensor":
+            import torch
+
+            state, anchor, prices, unhedged, size = (self._tensor(each[rows]) for each in arrays)
+            holdings = [anchor.new_zeros(len(rows))]
+            for low, high in zip(*(edge.unbind(1) for edge in self._band(module, state, anchor)), strict=True):
+                holdings.append(holdings[-1].clamp(low, high))
+            pnl = unhedged + hedge_gain(torch.stack(holdings[1:], 1), prices, self.cost_bps)
+            if self.risk == "rms_pnl":
+                return pnl.square().mean().sqrt() / self.usual_
+            tail = (-pnl).topk(max(round(TAIL_SHARE * len(rows)), 1)).values
+            return tail.mean() / self.usual_ + _STEADYING * (pnl / size).std()
+
+        train, held = held_out(None, self.n_paths)
+        self._learn(loss, train, held, held_batch=len(held), start=lambda module: module[-1].weight.mul_(0.1))
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        state, anchor = self._state(Paths.of(X))
+        edges = []
+        with self._fitted() as module:
+            for first in range(0, len(state), _EPISODES_AT_ONCE):
+                # Rounding varies with the size of a batch, and later episodes must not move an earlier one's trades.
+                rows = np.minimum(np.arange(first, first + _EPISODES_AT_ONCE), len(state) - 1)
+                edges.append(
+                    [
+                        each.cpu().numpy()
+                        for each in self._band(module, self._tensor(state[rows]), self._tensor(anchor[rows]))
+                    ]
+                )
+        return stay_within(*np.concatenate(edges, 1)[:, : len(state)])
+
+    def _state(self, paths: Paths) -> tuple[Floats, Floats]:
+        """Moneyness in standard deviations, the life left and the volatility; then what the band corrects."""
+        bars = paths.prices.shape[1] - 1
+        moneyness = np.clip(-self.log_strikes(paths) / paths.deviations, -_FARTHEST_DEVIATIONS, _FARTHEST_DEVIATIONS)
+        left = np.broadcast_to(2 * np.sqrt(np.arange(bars, 0, -1) / bars) - 1, moneyness.shape)
+        state = np.stack([moneyness, left, np.log(paths.volatilities[:, :-1] / self.usual_)], -1)
+        return state, self.delta(paths) if self.from_delta else np.zeros(moneyness.shape)
+
+    @staticmethod
+    def _band(module: Any, state: "Tensor", anchor: "Tensor") -> tuple["Tensor", "Tensor"]:
+        shift, opening = module(state).unbind(-1)
+        centre, width = anchor + _OUTPUT_SCALE * shift, (opening - 3).sigmoid() / 2
+        return centre - width, centre + width

@@ -1,0 +1,1 @@
+"""How to hedge an option under costs."""

@@ -1,0 +1,175 @@
+"""`hedge`, from the underlying's prices to a result."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from outsample.data.panel import Panel
+from outsample.data.prices import read_prices
+from outsample.display import counted, show
+from outsample.errors import InputError
+from outsample.extras import available, how_to_install
+from outsample.fitting.entry import Entry
+from outsample.judging.ledger.fingerprint import SeriesFingerprint
+from outsample.judging.ledger.trials import Ledger
+from outsample.models.catalog import Model
+from outsample.models.hedging import Band, Delta, ShiftedBand, Terms
+from outsample.models.hedging_policy import Policy
+from outsample.options import flag
+from outsample.results.formats import Heading, period_name
+from outsample.results.result import Result
+from outsample.tasks.frame import words
+from outsample.tasks.frame.fitting import fit_entries
+from outsample.tasks.frame.result import evidence_table, finish, prediction_table
+from outsample.tasks.frame.running import run_task
+from outsample.tasks.frame.summary import Board, summarise
+from outsample.tasks.frame.verdicts import MAIN, Question, Verdicts, decide, trials_of
+from outsample.tasks.hedge.options import HedgeOptions
+from outsample.tasks.hedge.pose import Posed, chosen_asset
+from outsample.tasks.hedge.report import AMOUNT, MEASURES, Run, sections
+from outsample.tasks.hedge.scoring import BASELINES, Scored
+from outsample.tasks.lineup import Contender, Labels, line_up
+from outsample.tasks.recording import describe_panel, study_values
+from outsample.tasks.volatility.options import VolatilityOptions
+from outsample.tasks.volatility.reading import VIX, with_vix
+
+_CATALOG = {"policy": Model(None, Policy), "shifted_band": Model(None, ShiftedBand, rehearsed=False)}
+_SHOWN = {
+    "cvar": Heading("95% CVaR", AMOUNT),
+    "rms_pnl": Heading("RMS P&L", AMOUNT),
+    "mean_pnl": Heading("Mean P&L", f"+{AMOUNT}"),
+    "mean_cost": Heading("Mean cost", AMOUNT),
+    "turnover": Heading("Turnover", ".2f"),
+    "gap_to_delta": Heading("Gap to delta", ".3f"),
+}
+_INDEX_OPTIONS = ("prices", "vix", "vix_lag_days", "date_order", "decimal", "encoding")
+_MOST_TIMES_REALISED = 5
+
+
+def hedge(prices: Any = None, **options: Any) -> Result:
+    """Learn to hedge a short option on paths made from earlier prices, and judge the policy on later real ones.
+
+    `prices` is a panel, a pandas or polars frame, or a path. The options are those of `outsample hedge --help`, with
+    underscores: `hedge("SPY.csv", vix="vix.csv", cost_bps=10)`.
+    """
+    return run_task(HedgeOptions, prices, options, _work)
+
+
+def _work(options: HedgeOptions) -> Result:
+    terms = Terms(
+        risk=options.metric, **{each.name: getattr(options, each.name) for each in fields(Terms) if each.name != "risk"}
+    )
+    contenders = _line_up(options, terms)
+    given = read_prices(options.prices, **options.reading())
+    asset = chosen_asset(given, options.ticker)
+    ticker = given.tickers[asset]
+    ledger = Ledger(SeriesFingerprint.of(given.dates, np.log(given.close[:, [asset]])), options)
+    panel = given.until(ledger.last_date(given.dates))
+    panel = with_vix(panel, VolatilityOptions.parse(**{name: getattr(options, name) for name in _INDEX_OPTIONS}))
+    posed = Posed.of(panel, chosen_asset(panel, ticker), options)
+    baselines = [
+        Entry(name, kind(**vars(terms)), "baseline") for name, kind in zip(BASELINES, (Delta, Band), strict=True)
+    ]
+    fits = fit_entries(options, posed.problem, posed.folds, [*(each.entry for each in contenders), *baselines])
+    scored = Scored.of(posed, fits, terms)
+    evidence = scored.evidence(options.metric)
+    stress = {"with implausible ticks left out": scored.evidence(options.metric, ~scored.doubted)}
+    question = Question(evidence, MEASURES[options.metric], f"+{AMOUNT}", stress=stress if scored.doubted.any() else {})
+    windows = {name: str(getattr(posed.options, name)) for name in ("horizon", "split", "train", "trade", "window")}
+    period = [scored.sold[0], scored.sold[-1]]
+    trials = trials_of(contenders, evidence, **vars(terms), **windows, vix=options.vix is not None, period=period)
+    verdicts = decide(ledger, options, {MAIN: question}, trials, source=panel.source.name)
+    metrics = scored.metrics
+    units = (
+        f"Amounts are for one option, as a share of {ticker}'s price when it is sold. CVaR is the mean loss in the "
+        "worst 5% of options; turnover is the value traded for each."
+    )
+    implied = {VIX: panel.characteristics[VIX][:, :1]} if VIX in panel.characteristics else {}
+    summary = summarise(
+        options.task,
+        verdicts,
+        Board(metrics, _SHOWN, units),
+        data=describe_panel(replace(panel, characteristics=implied), {}),
+        scope=_scope(options, panel, ticker, scored),
+        headline=_headline(verdicts, metrics, options.metric),
+        cautions=_cautions(options, scored),
+        failed=fits.failed,
+    )
+    return finish(
+        options,
+        summary,
+        sections(Run(panel, posed, fits, scored, verdicts)),
+        evidence=evidence_table(evidence, pnl=scored.pnl, cost=scored.costs, turnover=scored.turnover),
+        predictions=_predictions(scored, ticker),
+        study=study_values(posed.options, contenders, given),
+    )
+
+
+def _line_up(options: HedgeOptions, terms: Terms) -> list[Contender]:
+    usual = [name for name in _CATALOG if name != "policy" or available("torch")]
+    models = usual if options.models is None else options.models
+    models = [each for each in models if not (isinstance(each, str) and each.lower() in BASELINES)]
+    for name, setting in [(name, key) for name, each in options.params.items() for key in each if key in vars(terms)]:
+        raise InputError(
+            f"{name}.{setting} is common to all. Set it with {flag('metric' if setting == 'risk' else setting)}."
+        )
+    contenders = line_up(models, options.params, Labels(None, None), sizes={}, taken=BASELINES, catalog=_CATALOG)
+    for each in contenders:
+        if not isinstance(each.entry.estimator, Terms):
+            raise InputError(
+                f"Model {each.entry.name!r} is no hedger: a policy learns from rewards, and has no label to fit. Use "
+                "policy or shifted_band, or subclass outsample.models.hedging.Delta."
+            )
+    return [
+        replace(
+            each,
+            entry=each.entry.with_values(vars(terms)),
+            params={key: value for key, value in each.params.items() if key not in vars(terms)},
+        )
+        for each in contenders
+    ]
+
+
+def _scope(options: HedgeOptions, panel: Panel, ticker: str, scored: Scored) -> str:
+    return (
+        f"{ticker}: {counted(len(scored.sold), options.option)} sold from {show(scored.sold[0])} to "
+        f"{show(scored.sold[-1])}, each struck at {options.moneyness:.0%} and hedged for "
+        f"{counted(options.horizon, period_name(panel))} at {options.cost_bps:g} bp a trade, with "
+        f"{'trailing' if options.vix is None else 'implied'} volatility. "
+        f"Trained on {options.paths} paths from earlier data."
+    )
+
+
+def _headline(verdicts: Verdicts, metrics: dict[str, dict[str, float]], metric: str) -> str:
+    if verdicts.verdict.entries:
+        return words.headline(verdicts, contender="hedge")
+    delta, band = (show(metrics[name][metric], AMOUNT) for name in BASELINES)
+    return f"Only the free baselines ran. Their {MEASURES[metric]} is {delta} for delta and {band} for the band."
+
+
+def _cautions(options: HedgeOptions, scored: Scored) -> list[str]:
+    realised = np.sqrt(np.mean(np.log(scored.paths.prices[:, 1]) ** 2))
+    assumed = np.sqrt(np.mean(scored.paths.volatilities[:, 0] ** 2))
+    cases = {
+        "The volatility in --vix is far from these prices' own. Check that it is theirs, and annualised.": (
+            options.vix is not None and not assumed / _MOST_TIMES_REALISED < realised < assumed * _MOST_TIMES_REALISED
+        ),
+        "No band lowered the risk on the training paths, so `band` has no width and is the same as `delta`.": (
+            np.array_equal(scored.holdings["band"][0], scored.holdings["delta"][0])
+        ),
+        f"The learned policy was left out, since it needs PyTorch. {how_to_install('torch')}": (
+            options.models is None and not available("torch")
+        ),
+    }
+    return [text for text, applies in cases.items() if applies]
+
+
+def _predictions(scored: Scored, ticker: str) -> pl.LazyFrame:
+    """A row for each bar of each option: the holding, and the move that it then met."""
+    prices = scored.paths.prices
+    bars = prices.shape[1] - 1
+    keys = {"date": np.repeat(scored.sold, bars), "ticker": ticker, "bar": np.tile(np.arange(bars), len(prices))}
+    holdings = {name: each.reshape(len(each), -1).astype(np.float32) for name, each in scored.holdings.items()}
+    return prediction_table(pl.DataFrame(keys), holdings, np.diff(prices).ravel())
