@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from outsample.tasks.predict import predict as predict
     from outsample.tasks.rank.task import rank as rank
     from outsample.tasks.run import run as run
+    from outsample.tasks.surface.implied import implied as implied
     from outsample.tasks.surface.task import surface as surface
     from outsample.tasks.table.task import table as table
     from outsample.tasks.text.task import text as text
@@ -91,6 +92,7 @@ _MODULES = {
     "compute_features": "features.compute",
     "demo": "tasks.demo",
     "download": "tasks.download",
+    "implied": "tasks.surface.implied",
     "inspect": "tasks.inspect",
     "learns": "tasks.learns",
     "load": "results.result",
