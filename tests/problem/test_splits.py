@@ -104,4 +104,4 @@ def test_groups_that_hold_a_rare_class_reach_every_fold():
 def test_copies_are_kept_apart_by_hand():
     copies = np.array([0, 1, 2, 1, 3, 4, 4, 0, 5])
     fold = keep_apart(Fold(np.arange(6), np.arange(3, 6), np.arange(6, 9)), copies)
-    assert (fold.train.tolist(), fold.validation.tolist(), fold.test.tolist()) == ([1, 2, 3, 4], [4], [6, 7, 8])
+    assert (fold.train.tolist(), fold.validation.tolist(), fold.test.tolist()) == ([1, 2, 4], [4], [6, 7, 8])

@@ -64,7 +64,8 @@ class Scorer(Estimator):
         The model is then fitted again on all rows, with those choices kept.
         """
         model = clone(self.model)
-        train, held = validation = validation or self._split(y, dates, groups)
+        usable = validation and all(map(len, validation))
+        train, held = validation = validation if validation and usable else self._split(y, dates, groups)
         stops_early = getattr(model, "patience", None) and _takes(model, "watched")
         tried = len(train) and len(held) and (stops_early or len(self.classes))
         if tried:

@@ -138,7 +138,7 @@ def fifth_of_groups(turn: RowIndex, opens_class: RowIndex) -> NDArray[np.bool_]:
 def keep_apart(fold: Fold, copies: RowIndex) -> Fold:
     """The fold with no two rows of one number in `copies` on different sides, where the split could not see to that.
 
-    A row does not train if its copy is scored, and does not validate if its copy trains.
+    A training row is dropped if its copy is scored, and a validation row also if its copy trains.
     """
 
     def shares_a_number(rows: RowIndex, others: RowIndex) -> NDArray[np.bool_]:
@@ -147,4 +147,5 @@ def keep_apart(fold: Fold, copies: RowIndex) -> Fold:
     train = fold.train[~shares_a_number(fold.train, fold.test)]
     validation = fold.validation[~shares_a_number(fold.validation, fold.test)]
     rest = train[~np.isin(train, validation, kind="table")]
-    return Fold(train, validation[~shares_a_number(validation, rest)], fold.test)
+    validation = validation[~shares_a_number(validation, rest)]
+    return Fold(np.sort(np.concatenate([rest, validation])), validation, fold.test)

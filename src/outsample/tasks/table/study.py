@@ -1,0 +1,207 @@
+"""A table as it was understood: its rows in order, their inputs, labels, dates and borrowers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from outsample.data.findings import Finding
+from outsample.data.tables import Table
+from outsample.display import listed
+from outsample.errors import InputError
+from outsample.judging.ledger.row_fingerprint import RowFingerprint
+from outsample.judging.ledger.trials import Ledger
+from outsample.models.anomalies import DETECTORS
+from outsample.models.binning import Floats32
+from outsample.models.calibration import Costs
+from outsample.options import flag
+from outsample.problem.problem import RowIndex
+from outsample.tasks.lineup import names_of
+from outsample.tasks.table import roles
+from outsample.tasks.table.categories import categorise
+from outsample.tasks.table.inputs import Layout, lay_out, read_cells
+from outsample.tasks.table.options import TableOptions
+from outsample.tasks.table.target import Target, read_target
+
+_FEWEST_ROWS = 20
+_FOLDS, _REVIEW_SHARE = 5, 0.05
+_METRICS = {
+    "binary": ("log_loss", "brier", "auc", "cost"),
+    "classes": ("log_loss", "brier", "auc"),
+    "ordinal": ("log_loss", "brier", "auc"),
+    "number": ("rmse", "mae"),
+    "anomalies": ("auc",),
+}
+"""By kind of study, the default first."""
+_OF_A_TARGET = ("kind", "positive", "order", "unlabelled")
+_OF_TIME = ("start", "end", "split", "horizon")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every array has a value for each row of `frame`, which is in date order if there are dates."""
+
+    options: TableOptions
+    """With the defaults that depend on the data filled in."""
+    table: Table
+    ledger: Ledger
+    layout: Layout
+    target: Target | None
+    frame: pl.DataFrame
+    rows: RowIndex
+    """Each row's position in the table as given."""
+    values: Floats32
+    times: NDArray[Any] | None
+    """Dates, or plain numbers where the table counts time by itself."""
+    borrowers: RowIndex | None
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, options: TableOptions) -> Self:
+        table = read_cells(options.data, options, (options.target,) if options.target and options.unlabelled else ())
+        target = read_target(table, table.column(options.target), options) if options.target else None
+        layout = lay_out(table, options, target and target.name, target and target.labels)
+        times = _times(table, layout.date, options) if layout.date else None
+        options = _resolved(options, target, times)
+        ledger = Ledger(RowFingerprint.of(table.frame.select(_telling(table.frame.columns))), options)
+        rows, findings = _usable_rows(table, times, options, ledger)
+        frame = table.frame if times is None else table.frame[rows]
+        target = target and replace(target, labels=target.labels[rows])
+        study = cls(
+            options,
+            table,
+            ledger,
+            layout,
+            target,
+            frame,
+            rows,
+            layout.inputs.numbers(frame),
+            None if times is None else times[rows],
+            _borrowers(frame[layout.group]) if layout.group else None,
+            (*table.findings, *findings),
+        )
+        study._check_size()
+        return study
+
+    @property
+    def kind(self) -> str:
+        return "anomalies" if self.options.anomalies or not self.target else self.target.kind
+
+    @property
+    def labels(self) -> NDArray[np.float64]:
+        return self.target.labels if self.target else np.full(len(self.frame), np.nan)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.target.classes if self.target else ()
+
+    @property
+    def learned_from(self) -> RowIndex:
+        """The rows that take part in the folds: for anomalies all, and otherwise those with a label."""
+        return np.arange(len(self.frame)) if self.kind == "anomalies" else np.flatnonzero(~np.isnan(self.labels))
+
+    @property
+    def by_time(self) -> bool:
+        return self.options.folds is None
+
+    @property
+    def costs(self) -> Costs | None:
+        options = self.options
+        return Costs(options.false_alarm_cost or 1, options.miss_cost) if options.miss_cost else None
+
+    @property
+    def break_even(self) -> float:
+        return self.costs.break_even if self.costs else 0.5
+
+    def review_share(self, rows: int) -> float:
+        """The review budget as a share of so many rows."""
+        budget = self.options.review or _REVIEW_SHARE
+        return budget if budget < 1 else min(budget / max(rows, 1), 1)
+
+    def _check_size(self) -> None:
+        if len(rows := self.learned_from) < _FEWEST_ROWS:
+            raise InputError(
+                f"{self.table.name} has {len(rows)} rows that can be used, too few to train and test on. "
+                f"Give at least {_FEWEST_ROWS}, with their labels."
+            )
+        labels = self.labels[~np.isnan(self.labels)]
+        if self.target and (not len(labels) or labels.min() == labels.max()):
+            raise InputError(
+                f"The target {self.target.name!r} has one class only on the dates that can be used. "
+                "Give more rows, or a later --end or --seal."
+            )
+
+
+def _telling(names: Sequence[str]) -> list[str]:
+    """The columns by which the ledger knows this table. Identifiers may be made afresh in each export."""
+    return [name for name in names if not roles.named_as_code(name)] or [*names]
+
+
+def _times(table: Table, name: str, options: TableOptions) -> NDArray[Any]:
+    column = table.frame[name]
+    if column.dtype.is_numeric() and not (options.date_order or roles.is_calendar(column)):
+        return column.cast(pl.Float64).to_numpy()
+    return table.dates(name, options, keep_clock=True).to_numpy()
+
+
+def _borrowers(column: pl.Series) -> RowIndex:
+    """A row with no borrower is its own."""
+    names, codes = categorise(column)
+    return np.where(codes >= 0, codes, len(names) + np.arange(len(codes)))
+
+
+def _refuse(options: TableOptions, names: Sequence[str], why: str) -> None:
+    if given := [flag(name) for name in names if getattr(options, name)]:
+        raise InputError(f"{listed(given)} cannot apply, because {why}")
+
+
+def _resolved(options: TableOptions, target: Target | None, times: NDArray[Any] | None) -> TableOptions:
+    kinds = names_of(options.models or ()).values()
+    anomalies = options.anomalies or not target or any(isinstance(each, str) and each in DETECTORS for each in kinds)
+    kind = target.kind if target and not anomalies else "anomalies"
+    if not target:
+        _refuse(options, _OF_A_TARGET, "there is no target. Name one with --target.")
+    elif anomalies and target.kind != "binary":
+        raise InputError(
+            f"Anomalies are judged on a target of two classes, and {target.name!r} has more values. "
+            "Name those that mean no label in --unlabelled, or leave out --target."
+        )
+    elif target.kind != "binary":
+        _refuse(options, ("positive", "miss_cost", "review"), f"the target {target.name!r} is not of two classes.")
+    if anomalies:
+        _refuse(options, ("miss_cost", "increasing", "decreasing"), "anomaly detectors learn from no labels.")
+    if kind in ("classes", "number"):
+        _refuse(options, ("order",), f"--kind is {kind}. Leave one of them out.")
+    if kind == "classes":
+        _refuse(options, ("increasing", "decreasing"), "the classes have no order. Give them one with --order.")
+    if times is None or times.dtype.kind != "M":
+        _refuse(options, (*_OF_TIME, "seal"), "the rows have no calendar dates. Name their column with --date.")
+    if options.folds:
+        _refuse(options, _OF_TIME, "--folds shuffles the rows. Leave it out to split by time.")
+    metric = options.metric or _METRICS[kind][0]
+    if metric not in _METRICS[kind] or (metric == "cost" and not options.miss_cost):
+        needs = "needs --miss-cost" if metric in _METRICS[kind] else "does not suit this target"
+        raise InputError(f"--metric {metric} {needs}. Here it can be: {', '.join(_METRICS[kind])}.")
+    folds = options.folds or (_FOLDS if times is None else None)
+    return options.model_copy(update={"anomalies": anomalies, "metric": metric, "folds": folds})
+
+
+def _usable_rows(
+    table: Table, times: NDArray[Any] | None, options: TableOptions, ledger: Ledger
+) -> tuple[RowIndex, list[Finding]]:
+    """In date order, up to `--end` and any seal."""
+    if times is None:
+        return np.arange(len(table.frame)), []
+    undated = np.flatnonzero(np.isnan(times))
+    rows = np.argsort(times, kind="stable")[: len(times) - len(undated)]
+    if times.dtype.kind == "M" and len(rows):
+        # An outcome that became known in the sealed period belongs to it.
+        known = times[rows] + np.timedelta64(options.horizon, "D")
+        rows = rows[known <= ledger.last_date(known)]
+        rows = rows[times[rows] < np.datetime64(options.end) + 1] if options.end else rows
+    places = tuple(map(table.place, undated[:20]))
+    finding = Finding("no_date", "Rows with no date cannot be placed in time, and were left out.", len(undated), places)
+    return rows, [finding] if len(undated) else []

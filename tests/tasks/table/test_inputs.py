@@ -1,0 +1,74 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from outsample.errors import InputError
+
+INPUTS = ("income", "debt", "age", "use")
+
+
+def test_identifiers_are_left_out_and_look_alikes_are_kept(loans, understood):
+    rng, count = np.random.default_rng(0), np.arange(600)
+    left_out = {
+        "CustomerID": count + 7,
+        "n": rng.permutation(600),
+        "ref": [f"R{each}" for each in count],
+        "k": rng.integers(10**9, 10**10, 600),
+        "first_name": rng.choice(["Ann", "Bo"], 600),
+        "country": ["UK"] * 600,
+    }
+    kept = {
+        "paid": rng.integers(0, 10**6, 600),
+        "loan": rng.integers(1000, 1100, 600),
+        "salary_year": rng.integers(40_000, 50_000, 600),
+        "branch_id": rng.integers(0, 12, 600),
+        "month": rng.choice(["jan", "may", "oct"], 600),
+        "band": rng.choice(["10-20", "20-30", "1-5"], 600),
+    }
+    layout = understood(loans().with_columns(*pl.DataFrame(left_out | kept))).layout
+    assert (layout.inputs.names, [*layout.left_out]) == ((*INPUTS, *kept), [*left_out])
+    assert (layout.date, layout.group, len(layout.levels["branch_id"])) == (None, None, 12)
+
+
+def test_options_overrule_what_is_found(loans, understood):
+    frame = loans().with_row_index("n")
+    layout = understood(frame, trusted_columns="N", exclude="Income", categories="age").layout
+    assert (layout.inputs.names, layout.levels["n"], len(layout.levels["age"])) == (("n", *INPUTS[1:]), None, 50)
+    with pytest.raises(InputError, match="Did you mean 'income'"):
+        understood(frame, exclude="incme")
+    with pytest.raises(InputError, match="no column to learn from"):
+        understood(frame, exclude=INPUTS)
+
+
+def test_a_repeated_borrower_is_found_by_name_or_by_having_one_outcome(loans, understood):
+    assert understood(loans().with_columns(borrower_id=np.arange(600) // 3)).layout.group == "borrower_id"
+    thrice = pl.concat([loans(200).with_columns(kunde=pl.format("k{}", pl.int_range(200)))] * 3)
+    assert understood(thrice).layout.group == "kunde"
+    assert understood(thrice, group="none").layout.group is None
+    shops = loans().with_columns(shop=pl.format("s{}", pl.int_range(600) % 100))
+    assert understood(shops).layout.inputs.names[-1] == "shop"
+
+
+def test_the_date_is_the_one_on_which_rows_arose(loans, days, understood):
+    frame = loans().with_columns(date_of_birth=days(600) - 9000, opened=days(600))
+    study = understood(frame)
+    assert (study.layout.date, study.layout.inputs.names, study.by_time) == ("opened", INPUTS, True)
+    assert study.frame["opened"].is_sorted()
+    assert frame[study.rows].equals(study.frame)
+    assert not understood(frame, date="none").by_time
+    assert not understood(frame.drop("opened")).by_time
+    for name, spelling in (("issue_d", "%b-%Y"), ("app_date", "%Y%m%d"), ("when", "%d/%m/%Y")):
+        assert understood(loans().with_columns(pl.Series(name, days(600)).dt.strftime(spelling))).layout.date == name
+
+
+def test_a_file_as_people_save_it_reads_the_same(loans, understood, tmp_path):
+    clean = loans(100).with_columns(account_id=pl.format("00{}", pl.int_range(100)))
+    typed = clean.with_columns(
+        pl.when(pl.int_range(100) % 2 == 1).then(" " + pl.col("use").str.to_uppercase()).otherwise("use").alias("use")
+    )
+    (tmp_path / "loans.csv").write_text(
+        "Loans\n\n" + typed.write_csv(separator=";", decimal_comma=True, null_value="n/a")
+    )
+    study = understood(tmp_path / "loans.csv")
+    np.testing.assert_array_equal(study.values, understood(clean).values)
+    assert study.frame["account_id"][7] == "007"
