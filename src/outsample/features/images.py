@@ -79,7 +79,7 @@ def _draw(series: NDArray[np.float32], ends: NDArray[np.int64], images: NDArray[
                 highest = price if price > highest else highest
             most_volume = series[step, _VOLUME] if series[step, _VOLUME] > most_volume else most_volume
         if lowest == highest:
-            lowest, highest = lowest - 1, highest + 1
+            lowest, highest = lowest - (abs(lowest) + 1), highest + (abs(lowest) + 1)
         pixels_a_unit, last_average = floor / (highest - lowest), -1
         for bar in range(bars):
             step, x = first + bar, PIXELS_A_BAR * bar + 1

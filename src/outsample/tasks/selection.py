@@ -22,6 +22,7 @@ _BOOSTING = {
     "max_depth": "1..6",
     "min_samples_leaf": "20..5000 log",
 }
+_DESCENT = {"learning_rate": "1e-4..1e-2 log"}
 SPACES: Params = {
     "linear": {"C": "1e-6..10.0 log"},
     "tree": _GROWTH,
@@ -30,6 +31,9 @@ SPACES: Params = {
     "boosting": _BOOSTING,
     "lambdarank": _BOOSTING,
     "elastic_net": {"l1_ratio": "0.05..0.95"},
+    "maxout": {"dropout": "0.0..0.6", "l1": "1e-6..1e-3 log"},
+    **{f"nn{depth}": {**_DESCENT, "l1": "1e-5..1e-3 log"} for depth in range(1, 6)},
+    **{name: {**_DESCENT, "dropout": "0.0..0.6"} for name in ("mlp", "lstm", "transformer", "cnn", "cnn_light")},
 }
 """Each holds its model's defaults. Ridge, lasso and the pruned tree already choose on the validation block."""
 

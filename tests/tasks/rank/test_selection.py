@@ -12,7 +12,7 @@ import outsample
 from outsample import InputError
 from outsample.cli.main import main
 from outsample.fitting.space import space_of
-from outsample.models.catalog import MODELS
+from outsample.models.catalog import MODELS, WINDOW_MODELS
 from outsample.tasks.selection import SPACES
 
 
@@ -47,7 +47,8 @@ def test_any_estimator_takes_the_users_space(market, quick, tmp_path, space):
 
 @pytest.mark.parametrize("kind", SPACES)
 def test_a_built_in_space_holds_the_models_defaults(kind):
-    estimator = (MODELS[kind].classifier or MODELS[kind].regressor)(**MODELS[kind].params)
+    known = (MODELS | WINDOW_MODELS)[kind]
+    estimator = (known.classifier or known.regressor)(**known.params)
     assert all(getattr(estimator, name) in values for name, values in space_of(kind, estimator, SPACES[kind]).items())
 
 

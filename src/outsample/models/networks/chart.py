@@ -1,15 +1,21 @@
 """The convolutional network that reads price charts: `Charts`, or an array of rows by height by width."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
+from outsample.errors import InputError
 from outsample.models.networks.supervised import NetworkClassifier, NetworkRegressor, Supervised
 
 if TYPE_CHECKING:
     from torch import nn
 
+    from outsample.models.networks.training import Loss, Rows
+
 _PAPER_CHANNELS = (64, 128, 256, 512)
+_FEWEST_PIXELS = 3
+_MANY_ROWS = 20_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,10 +37,21 @@ class _CNN(Supervised):
         self._choice("by_day", (True, False))
         self._share("dropout")
 
+    def _learn(self, loss: "Loss", train: "Rows", *others: Any, **named: Any) -> None:
+        if self.channels is None and len(train) > _MANY_ROWS and self.fingerprint().endswith("cpu"):
+            warnings.warn(
+                "The chart network in the paper's size reads only about a hundred images a second on each CPU core, "
+                "so a study can take days. Use cnn_light, or a GPU.",
+                stacklevel=1,
+            )
+        super()._learn(loss, train, *others, **named)
+
     def _build(self) -> "nn.Module":
         from outsample.models.networks.architectures import chart_cnn
 
         height, width = self.input_shape_
+        if min(height, width) < _FEWEST_PIXELS:
+            raise InputError(f"An image of {height} by {width} is too small: each side needs {_FEWEST_PIXELS} pixels.")
         channels = _PAPER_CHANNELS[: 1 + height // 32] if self.channels is None else self._widths("channels")
         return chart_cnn(height, width, self._n_outputs, channels=channels, by_day=self.by_day, dropout=self.dropout)
 

@@ -1,0 +1,70 @@
+"""A network that rebuilds its inputs from a few numbers."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outsample.models.inputs import Floats, held_out
+from outsample.models.networks.network import Network
+from outsample.models.networks.settings import Schedule
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_INPUT_SHARE = 0.5
+"""Market moves have fat tails, which would flatten tanh at full size."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Autoencoder(Network):
+    """`hidden` layers down to `n_components` linear units, and their mirror image back. The last fifth validates."""
+
+    n_components: int | None = None
+    """By default 3."""
+    hidden: tuple[int, ...] = (24,)
+    activation: str = "tanh"
+    batch_size: int | None = 256
+    learning_rate: float = 0.02
+    schedule: Schedule = "cosine"
+    patience: int = 20
+    rows_per_epoch: int | None = 1024
+
+    def check(self) -> None:
+        super().check()
+        self._widths("hidden")
+        self._choice("activation", ("tanh", "relu", "silu", "softplus"))
+
+    def _build(self) -> "nn.Module":
+        from torch import nn
+
+        from outsample.models.networks.layers import dense
+
+        widths, series, codes = self._widths("hidden"), self.n_features_in_, self.n_components or 3
+        return nn.Sequential(
+            dense(series, widths, codes, activation=self.activation),
+            dense(codes, widths[::-1], series, activation=self.activation),
+        )
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        values = self._table(X, fitting=True, dtype=np.float64)
+        # One scale for all series, so that the loss weighs them as PCA does.
+        self.centre_, self.size_ = values.mean(axis=0), float(np.sqrt(values.var(axis=0).mean())) or 1.0
+        scaled = ((values - self.centre_) / self.size_).astype(np.float32)
+
+        def loss(module: "nn.Module", rows: NDArray[np.intp]) -> "Tensor":
+            batch = self._tensor(scaled[rows])
+            return ((module(batch * _INPUT_SHARE) - batch) ** 2).mean()
+
+        self._learn(loss, *held_out(None, len(scaled)))
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        scaled = (self._table(X, fitting=False, dtype=np.float64) - self.centre_) / self.size_
+        with self._fitted() as module:
+            return module[0](self._tensor(scaled * _INPUT_SHARE)).cpu().numpy().astype(np.float64)
+
+    def inverse_transform(self, X: Any) -> Floats:
+        with self._fitted() as module:
+            return module[1](self._tensor(np.asarray(X, float))).cpu().numpy() * self.size_ + self.centre_
