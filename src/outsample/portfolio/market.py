@@ -11,7 +11,7 @@ from outsample.data.findings import Finding
 from outsample.data.panel import Mask, Panel
 from outsample.errors import InputError
 from outsample.portfolio.by_name import read_rates, read_sectors
-from outsample.portfolio.options import BookOptions
+from outsample.portfolio.options import BookOptions, CostOptions
 from outsample.portfolio.trailing import Grid32, betas, illiquidity
 from outsample.problem.holding import Quotes
 from outsample.problem.timing import Timing, incomplete_dates
@@ -47,7 +47,7 @@ class Market:
     """What reading the files of sectors and costs turned up."""
 
     @classmethod
-    def of(cls, panel: Panel, options: BookOptions) -> Self:
+    def of(cls, panel: Panel, options: CostOptions) -> Self:
         quotes = Quotes.of(panel, options.entry)
         thinness = illiquidity(panel)
         if options.capital and thinness is None:
@@ -66,13 +66,14 @@ class Market:
             impact=options.impact,
             capital=options.capital,
         )
-        sectors = read_sectors(options.sectors, panel, for_book=True) if "sector" in options.neutral else None
+        book = options if isinstance(options, BookOptions) else None
+        sectors = read_sectors(book.sectors, panel, for_book=True) if book and "sector" in book.neutral else None
         return cls(
             panel,
             quotes,
             costs,
             sectors=sectors.codes if sectors else None,
-            betas=betas(panel) if "beta" in options.neutral else None,
+            betas=betas(panel) if book and "beta" in book.neutral else None,
             findings=(*spread_findings, *borrow_findings, *(sectors.findings if sectors else ())),
         )
 

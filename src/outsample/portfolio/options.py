@@ -9,12 +9,32 @@ from outsample.options import Options, Several
 from outsample.problem.timing import Timing
 
 
-class BookOptions(Options):
-    """The book and its costs"""
+class CostOptions(Options):
+    """Trading and its costs"""
 
     entry: Timing = Field(
         "next_close", description="When a signal is traded. same_close reproduces papers and cannot be traded."
     )
+    cost_bps: float = Field(5, ge=0, description="Commission on each unit traded, in basis points.")
+    spread_bps: float = Field(0, ge=0, description="Bid-ask spread in basis points; each trade pays half.")
+    spreads: DataSource = Field(
+        None, description="A file of ticker, spread_bps and optionally date; other names pay --spread-bps."
+    )
+    borrow_bps: float = Field(25, ge=0, description="Fee on shorts, in basis points a year.")
+    borrow_fees: DataSource = Field(
+        None, description="A file of ticker, borrow_bps and optionally date; other names pay --borrow-bps."
+    )
+    capital: float = Field(
+        0, ge=0, description="Money on each side, in the prices' currency, for market impact; 0 for no impact."
+    )
+    impact: float = Field(
+        1, gt=0, description="Impact of trading one period's whole volume, in units of that period's volatility."
+    )
+
+
+class BookOptions(CostOptions):
+    """The book"""
+
     horizon: int = Field(1, ge=1, le=10_000, description="Periods that each signal is held, in overlapping tranches.")
     book: Literal["top", "quantile", "score"] = Field(
         "top", description="Hold the --top names a side, a --quantile of them, or all in proportion to their score."
@@ -37,21 +57,6 @@ class BookOptions(Options):
     )
     cost_aware: bool = Field(
         False, description="Choose rebalance, smoothing and buffer for each fold from earlier net returns."
-    )
-    cost_bps: float = Field(5, ge=0, description="Commission on each unit traded, in basis points.")
-    spread_bps: float = Field(0, ge=0, description="Bid-ask spread in basis points; each trade pays half.")
-    spreads: DataSource = Field(
-        None, description="A file of ticker, spread_bps and optionally date; other names pay --spread-bps."
-    )
-    borrow_bps: float = Field(25, ge=0, description="Fee on shorts, in basis points a year.")
-    borrow_fees: DataSource = Field(
-        None, description="A file of ticker, borrow_bps and optionally date; other names pay --borrow-bps."
-    )
-    capital: float = Field(
-        0, ge=0, description="Money on each side, in the prices' currency, for market impact; 0 for no impact."
-    )
-    impact: float = Field(
-        1, gt=0, description="Impact of trading one period's whole volume, in units of that period's volatility."
     )
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,20 @@ class Targets:
     starts: NDArray[np.int64]
     assets: NDArray[np.int32]
     weights: Weights
+
+    @classmethod
+    def of_weights(cls, dates: slice, trades: NDArray[np.intp], weights: Grid) -> Self:
+        """A book that goes to a row of `weights` on each of the rising signal dates `trades`, and drifts in between."""
+        row, assets = np.nonzero(np.nan_to_num(weights))
+        replaced, starts = (
+            np.zeros(dates.stop - dates.start, np.int64),
+            np.zeros(dates.stop - dates.start + 1, np.int64),
+        )
+        replaced[trades - dates.start] = 1
+        starts[trades - dates.start + 1] = np.bincount(row, minlength=len(trades))
+        return cls(
+            dates, 1, replaced, starts.cumsum(), assets.astype(np.int32), weights[row, assets].astype(np.float64)
+        )
 
     def on(self, date: int) -> tuple[NDArray[np.int32], Weights]:
         """The assets and weights of the tranche for one of the panel's dates."""

@@ -1,0 +1,1 @@
+"""Which assets, or rows, belong together?"""

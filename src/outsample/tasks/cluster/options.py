@@ -1,0 +1,38 @@
+"""The options of `cluster`."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from outsample.data.settings import DataSource
+from outsample.tasks.moves.options import MovesOptions
+
+WINDOWS = {"intraday": (500, 250), "daily": (500, 250), "weekly": (156, 52), "monthly": (60, 12)}
+"""The default dates to train on and to score."""
+PERIODS = {"intraday": 25, "daily": 25, "weekly": 13, "monthly": 12}
+
+
+class ClusterOptions(MovesOptions):
+    """Clustering"""
+
+    task: ClassVar[str] = "cluster"
+
+    distance: Literal["correlation", "euclidean", "manhattan"] | None = Field(
+        None, description="How far apart two things are: by default correlation for assets, and euclidean for rows."
+    )
+    clusters: int | None = Field(None, ge=2, le=500, description="How many groups; by default each fold chooses.")
+    max_clusters: int = Field(12, ge=2, le=100, description="The most groups that are tried.")
+    choose_by: Literal["silhouette", "elbow"] = Field(
+        "silhouette", description="What chooses the number of groups, on training data alone."
+    )
+    scale: Literal["none", "zscore", "rank"] | None = Field(
+        None, description="How a table's columns are put on one scale: zscore by default, or rank against outliers."
+    )
+    sectors: DataSource = Field(
+        None, description="Given groups of assets to beat: a file of ticker, sector and optionally date."
+    )
+    labels: str | None = Field(None, description="Given groups of rows to beat: a column of the table.")
+    period: int | None = Field(
+        None, ge=5, description="Later dates behind each silhouette of assets: 25 days, 13 weeks or 12 months."
+    )
+    metric: Literal["silhouette"] = Field("silhouette", description="What decides the verdict.")

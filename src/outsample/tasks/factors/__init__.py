@@ -1,0 +1,1 @@
+"""What few things move all these series?"""

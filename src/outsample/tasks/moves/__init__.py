@@ -1,0 +1,1 @@
+"""What `factors` and `cluster` share: any source as rows by series, in folds."""
