@@ -16,7 +16,7 @@ from outsample.data import black
 from outsample.data.chains.chain import read_chain
 from outsample.data.chains.quotes import usable_quotes
 from outsample.models.surfaces.arbitrage import count_violations
-from outsample.models.surfaces.slices import FEATURES
+from outsample.models.surfaces.smiles import FEATURES
 from outsample.models.surfaces.spline import Spline
 from outsample.models.surfaces.svi import SVI
 

@@ -127,6 +127,8 @@ DAYS = (pl.col("expiry") - pl.col("date")).dt.total_days()
     ("change", "options"),
     [
         (wide, {}),
+        (lambda frame: frame.with_columns(pl.col("date", "expiry").dt.to_string("%d/%m/%Y")), {}),
+        (lambda frame: frame.rename({"date": "Tag"}), {"columns": "date=Tag"}),
         (lambda frame: frame.reverse(), {}),
         (lambda frame: frame.drop("date"), {"as_of": "2024-01-05"}),
         (lambda frame: frame.with_columns(dte=DAYS).drop("date", "expiry"), {}),
@@ -175,6 +177,8 @@ def test_adjusted_contracts_are_left_out(plain):
     [
         (lambda frame: frame.drop("date"), "--as-of"),
         (lambda frame: frame.drop("strike"), "no strike"),
+        (lambda frame: frame.with_columns(expiry=pl.lit("soon")), "--columns expiry=NAME"),
+        (lambda frame: frame.filter((pl.col("type") == "call") | (pl.col("strike") == 100)), "no interest rate"),
         (lambda frame: frame.drop("ask"), "no bid and ask"),
         (lambda frame: frame.drop("type"), "calls from puts"),
         (lambda frame: frame.with_columns(type=pl.lit("swap")), "row 0: 'SWAP' is neither"),

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outsample.models.surfaces.arbitrage import count_violations
-from outsample.models.surfaces.slices import session_share
+from outsample.models.surfaces.smiles import session_share
 from outsample.models.surfaces.spline import Spline
 from outsample.models.surfaces.svi import SVI
 
@@ -30,7 +30,13 @@ def test_a_known_surface_is_recovered_at_and_between_its_expiries(kind, quoted, 
 @both
 def test_a_flat_surface_stays_flat_before_between_and_beyond(kind, quoted):
     X, others = quoted(), quoted((0.01, 0.3, 0.9, 2.0), strikes=5)
-    assert kind().fit(X, np.full(len(X), 0.2)).predict(others) == pytest.approx(np.full(20, 0.2), abs=0.003)
+    assert kind().fit(X, np.full(len(X), 0.2)).predict(others) == pytest.approx(np.full(20, 0.2), abs=0.001)
+
+
+@both
+def test_a_wide_gap_at_a_high_volatility_is_crossed_accurately(kind, quoted):
+    X, others = quoted((0.1, 2.0)) * [4, 1, 1, 1], quoted((0.3, 0.9), strikes=5) * [4, 1, 1, 1]
+    assert kind().fit(X, np.full(len(X), 0.8)).predict(others) == pytest.approx(np.full(10, 0.8), abs=0.003)
 
 
 @both

@@ -1,6 +1,7 @@
 """One underlying's option quotes at one moment."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,9 +45,11 @@ def read_chain(source: Any, options: ChainOptions | None = None) -> Chain:
     """Read a Cboe download, yfinance's calls and puts, or any table with expiry, strike, type, bid and ask."""
     options = options or ChainOptions()
     local = options.model_copy(update={"timezone": options.timezone or "America/New_York"})
-    table = read_table(source, local, want=[role for role, _ in named_roles(options.columns, ROLES) if role in ROLES])
+    named = [role for role, _ in named_roles(options.columns, ROLES) if role in (*ROLES, "date")]
+    table = read_table(source, local, want=named, keep_clock=True)
     if len(table.frame) > MOST_CONTRACTS:
         raise InputError(f"{table.name} has over {MOST_CONTRACTS:,} rows, which is the limit. Keep one day's quotes.")
+    local = _with_date_order(Columns(table), local)
     columns, moment = _one_day(Columns(table), local)
     listed = contracts(columns)
     quoted, expires = _expiries(columns, listed, moment, local)
@@ -74,15 +77,31 @@ def read_chain(source: Any, options: ChainOptions | None = None) -> Chain:
     )
 
 
-def _times(columns: Columns, name: str, options: ChainOptions) -> np.ndarray:
-    return columns.table.dates(name, options, keep_clock=True).cast(pl.Datetime("us")).to_numpy()
+def _times(columns: Columns, role: str, options: ChainOptions) -> np.ndarray:
+    try:
+        stamps = columns.table.dates(str(columns.name(role)), options, keep_clock=True)
+    except InputError as error:
+        raise InputError(str(error).replace("date=NAME", f"{role}=NAME")) from None
+    return stamps.cast(pl.Datetime("us")).to_numpy()
+
+
+def _with_date_order(columns: Columns, options: ChainOptions) -> ChainOptions:
+    """One date such as 07/08/2022 cannot show which part is the month, but the expiries beside it can."""
+    if options.date_order or not (columns.name("quoted") and columns.name("expiry")):
+        return options
+    possible = []
+    for order in ("dmy", "mdy"):
+        with suppress(InputError):
+            _times(columns, "expiry", tried := options.model_copy(update={"date_order": order}))
+            possible.append(tried)
+    return possible[0] if len(possible) == 1 else options
 
 
 def _one_day(columns: Columns, options: ChainOptions) -> tuple[Columns, np.datetime64 | None]:
     """The rows of one day, and the moment of their quotes if anything tells it."""
     table, asked = columns.table, np.datetime64(options.as_of) if options.as_of else None
-    if name := columns.name("quoted"):
-        times = _times(columns, name, options)
+    if columns.name("quoted"):
+        times = _times(columns, "quoted", options)
         days = times.astype("datetime64[D]")
         distinct = np.unique(days[~np.isnat(days)])
         if len(distinct) > 1:
@@ -99,7 +118,7 @@ def _one_day(columns: Columns, options: ChainOptions) -> tuple[Columns, np.datet
     if (stated := _caption_moment(table, options)) is not None:
         return columns, stated
     # Some contract of a chain trades in every minute or so, so the latest trade dates the quotes.
-    traded = _times(columns, name, options) if (name := columns.name("traded")) else np.array([], "datetime64[us]")
+    traded = _times(columns, "traded", options) if columns.name("traded") else np.array([], "datetime64[us]")
     return columns, None if np.isnat(traded).all() else np.nanmax(traded)
 
 
@@ -125,7 +144,7 @@ def _expiries(
     # Too small for a spreadsheet's day number: a length of time, in no stated unit.
     lengths = name is not None and largest is not None and largest < 20_000
     if name and not lengths:
-        days = _times(columns, name, options.model_copy(update={"timezone": None})).astype("datetime64[D]")[rows]
+        days = _times(columns, "expiry", options.model_copy(update={"timezone": None})).astype("datetime64[D]")[rows]
     elif listed["day"].count():
         days = listed["day"].to_numpy()
     else:

@@ -105,6 +105,11 @@ def _carry(chain: Chain, valid: pl.DataFrame) -> tuple[Carry, str]:
                 f"{chain.table.name} gives its own forwards by parity. Leave out --spot and --dividend-yield."
             )
         slope: Any = found["slope"].median()
+        if slope is None and options.rate is None:
+            raise InputError(
+                f"No expiry of {chain.table.name} has a call and a put at two strikes, so parity gives no interest "
+                "rate. Give one with --rate."
+            )
         if slope is not None and not _STEEPEST_PARITY < slope < _FLATTEST_PARITY:
             raise InputError(
                 f"In {chain.table.name}, a call less a put changes by {slope:+.3g} for each unit of strike, where "

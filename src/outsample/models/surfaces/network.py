@@ -11,7 +11,7 @@ from outsample.models.inputs import Floats, Validation, held_out
 from outsample.models.networks.network import Network
 from outsample.models.networks.settings import Schedule
 from outsample.models.surfaces.arbitrage import quoted_range
-from outsample.models.surfaces.slices import session_share, variance_time
+from outsample.models.surfaces.smiles import session_share, variance_time
 from outsample.models.surfaces.svi_fitting import density_factor
 
 if TYPE_CHECKING:

@@ -2,80 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import median_filter
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from outsample.data import black
 from outsample.models.inputs import Estimator, Floats
+from outsample.models.surfaces.smiles import Slices, Smiles, session_share, variance_time
 
-FEATURES = ("log_strike", "years", "trading_years")
-QUOTE_COLUMNS = (*FEATURES, "half_spread")
-"""The half spread, in volatility, weighs a quote in training. No prediction reads it."""
-
-Slices = NDArray[np.intp]
-
-_LEAST_NOISE = 0.001
-_FEWEST_TO_SPOT_STALE = 9
-_FEWEST_TO_TELL_WEEKENDS = 8
-_SESSION_SHARES = np.arange(10) / 10
 _HALVINGS = 42
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(48)
-
-
-def _noise(volatility: Floats, half_spread: Floats) -> Floats:
-    """The error expected of each mid of one smile. Even a locked quote is not exact, and a stale one is far from it."""
-    noise = np.hypot(half_spread, _LEAST_NOISE)
-    if len(volatility) < _FEWEST_TO_SPOT_STALE:
-        return noise
-    # Where a smile runs one way, each quote is the median of its neighbourhood.
-    apart = np.abs(volatility - median_filter(volatility, 5, mode="nearest"))
-    return np.where(apart > 4 * (noise + np.median(np.abs(np.diff(volatility)))), 10 * apart, noise)
-
-
-def session_share(table: Floats, volatility: Floats) -> float:
-    """How much of the variance accrues only while the market is open, judging by each expiry's neighbours.
-
-    Weekends and nights show plainly where expiries are days apart. Unless they do, time is the calendar's.
-    """
-    order = np.lexsort((table[:, 0], table[:, 1]))
-    years, first = np.unique(table[order, 1], return_index=True)
-    if len(years) < _FEWEST_TO_TELL_WEEKENDS:
-        return 0.0
-    smiles = zip(np.split(table[order, 0], first[1:]), np.split(volatility[order], first[1:]), strict=True)
-    variance = np.array([np.interp(0, *smile) for smile in smiles]) ** 2 * years
-    times = years + _SESSION_SHARES[:, None] * (table[order[first], 2] - years)
-    elapsed = (times[:, 1:-1] - times[:, :-2]) / (times[:, 2:] - times[:, :-2])
-    misses = np.abs((variance[:-2] + elapsed * (variance[2:] - variance[:-2])) / variance[1:-1] - 1).sum(axis=1)
-    return float(_SESSION_SHARES[misses.argmin()]) if misses.min() < 0.8 * misses[0] else 0.0
-
-
-def variance_time(table: Floats, share: float) -> Floats:
-    return table[:, 1] + share * (table[:, 2] - table[:, 1])
-
-
-class Smiles(NamedTuple):
-    """Quotes by expiry, then strike."""
-
-    slice: Slices
-    log_strike: Floats
-    deviation: Floats
-    noise: Floats
-    """Of the deviation."""
-
-    @property
-    def starts(self) -> Slices:
-        return np.flatnonzero(np.diff(self.slice, prepend=-1))
-
-    @property
-    def at_the_money(self) -> Floats:
-        """Each expiry's deviation at the forward, made to rise with time as it must."""
-        strikes, deviations = (np.split(each, self.starts[1:]) for each in (self.log_strike, self.deviation))
-        found = np.maximum.accumulate([np.interp(0, *smile) for smile in zip(strikes, deviations, strict=True)])
-        return found * 1.002 ** np.arange(len(found))
 
 
 class SlicedSurface(RegressorMixin, Estimator, ABC):
@@ -101,14 +39,10 @@ class SlicedSurface(RegressorMixin, Estimator, ABC):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """`X` has `QUOTE_COLUMNS`, and `y` is the implied volatility."""
-        table = np.column_stack([X, y])
-        table = table[np.lexsort((table[:, 0], table[:, 1]))]
-        log_strike, years, _, half_spread, volatility = table.T
+        table, volatility = np.asarray(X, float), np.asarray(y, float)
         self.session_share_ = session_share(table, volatility)
-        self.times_, at = np.unique(variance_time(table, self.session_share_), return_inverse=True)
-        ends = np.flatnonzero(np.diff(at)) + 1
-        noise = np.concatenate(list(map(_noise, np.split(volatility, ends), np.split(half_spread, ends))))
-        self._fit_smiles(Smiles(at, log_strike, volatility * np.sqrt(years), noise * np.sqrt(years)))
+        self.times_, smiles = Smiles.of(table, volatility, self.session_share_)
+        self._fit_smiles(smiles)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -11,7 +11,8 @@ from scipy.interpolate import BSpline
 from outsample.data import black
 from outsample.models.inputs import Floats
 from outsample.models.surfaces.quadratic import constrained_least_squares
-from outsample.models.surfaces.slices import SlicedSurface, Slices, Smiles
+from outsample.models.surfaces.slices import SlicedSurface
+from outsample.models.surfaces.smiles import Slices, Smiles
 
 _WING_DOUBT = 0.25
 """The relative error expected of a deviation that is carried on beyond an expiry's last quote."""

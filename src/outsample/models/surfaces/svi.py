@@ -9,11 +9,13 @@ from scipy.special import ndtr
 
 from outsample.data import black
 from outsample.models.inputs import Floats
-from outsample.models.surfaces.slices import SlicedSurface, Slices, Smiles
+from outsample.models.surfaces.slices import SlicedSurface
+from outsample.models.surfaces.smiles import Slices, Smiles
 from outsample.models.surfaces.svi_fitting import density_factor, fit_smiles, variance
 
 _STEEPEST = 1.99
 """Lee's moment formula allows no wing a slope of 2."""
+_STRONGEST_PULL = 1000
 _FARTHEST = 12.0
 _COARSE, _FINE = 64, 2001
 
@@ -25,6 +27,9 @@ class SVI(SlicedSurface):
         level = smiles.at_the_money
         # Five parameters cannot follow both wings and the middle, and the middle is where the money is.
         weight = np.exp(-((smiles.log_strike / smiles.deviation) ** 2) / 4) / smiles.noise
+        # However many and tight an expiry's quotes, they must not outweigh the penalties.
+        pull = np.sqrt(np.bincount(smiles.slice, weight**2)) * level
+        weight *= np.minimum(_STRONGEST_PULL / np.maximum(pull, 1), 1)[smiles.slice]
         bounds = np.append(smiles.starts, len(weight))
         found = fit_smiles(smiles.log_strike, smiles.deviation, weight, bounds, level, _grid(level[:, None], _COARSE))
         self.coefficients_ = _lifted(found, _grid(level[0], _FINE))

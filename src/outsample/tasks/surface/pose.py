@@ -12,7 +12,7 @@ from outsample.data.chains.clock import DAYS_PER_YEAR
 from outsample.data.chains.quotes import Quotes, usable_quotes
 from outsample.errors import InputError
 from outsample.models.surfaces.arbitrage import Grid
-from outsample.models.surfaces.slices import FEATURES, QUOTE_COLUMNS
+from outsample.models.surfaces.smiles import FEATURES, QUOTE_COLUMNS
 from outsample.problem.problem import Columns, Problem, RowIndex
 from outsample.problem.splits import Fold
 
