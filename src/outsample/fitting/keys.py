@@ -32,11 +32,17 @@ class Keys:
             self._month_starts = np.searchsorted(dates, months.astype(dates.dtype))
 
     def prepare(self, wanted: Iterable[tuple[Fold, Entry]], jobs: int) -> None:
-        """Hash the inputs on all cores."""
-        work = list(dict.fromkeys((fold, entry.inputs) for fold, entry in wanted))
-        in_threads(
-            lambda each: [self._rows(each[0], part, "inputs", each[1]) for part in ("train", "test")], work, jobs
-        )
+        """Hash the rows on all cores."""
+        by_fold: dict[Fold, list[Entry]] = {}
+        for fold, entry in wanted:
+            by_fold.setdefault(fold, []).append(entry)
+
+        def hash_fold(fold: Fold) -> None:
+            for entry in by_fold[fold]:
+                self.training(fold, entry)
+                self.scoring(fold, entry, labelled=False)
+
+        in_threads(hash_fold, list(by_fold), jobs)
 
     def training(self, fold: Fold, entry: Entry) -> str:
         """Of all that training sees, but for the seed. Raises UnknowableError where that cannot be established."""

@@ -15,6 +15,8 @@ from outsample.fitting.views import ProblemRef
 from outsample.fitting.workers import Call, Threads, Workers
 from outsample.problem.problem import Problem
 
+_REMEDY = "To have it cached, give it a `fingerprint()` method that returns whatever else it reads."
+
 
 class Pool:
     def __init__(
@@ -111,4 +113,4 @@ def _finish(reuse: Reuse, *, progress: bool) -> None:
     if reuse.cache.trouble:
         note(f"Some fits were not kept in {reuse.cache.folder}. {reuse.cache.trouble}. The results are not affected.")
     for name, reason in reuse.refused.items() if progress else ():
-        note(f"Model {name!r} is fitted afresh in every run: it {reason}.")
+        note(f"Model {name!r} is fitted afresh in every run: it {reason}. {_REMEDY}")

@@ -1,6 +1,7 @@
 """Which calls the cache can answer, and what is kept of those that it cannot."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,8 @@ from outsample.fitting.identity import identity
 from outsample.fitting.keys import Keys, joined
 from outsample.fitting.references import UnknowableError
 from outsample.fitting.workers import Call, is_trivial
+from outsample.models.packing import pack
+from outsample.models.trust import UntrustedError
 from outsample.problem.problem import Problem
 
 _KINDS = {"fit": "fits", "choose": "tunings", "curve_point": "curves"}
@@ -37,7 +40,9 @@ class Reuse:
     def slots(self, function: Callable[..., Any], calls: Sequence[Call]) -> list[Slot | None]:
         """Found before any fit begins, since a fit may change what its code refers to."""
         worthwhile = [call for call in calls if self._worthwhile(call.entry)]
-        self._keys.prepare([(call.fold, call.entry) for call in worthwhile], self._jobs)
+        # Rows that cannot be hashed are met again below, entry by entry.
+        with suppress(UnknowableError):
+            self._keys.prepare([(call.fold, call.entry) for call in worthwhile], self._jobs)
         found = {call: self._slot(function, call) for call in worthwhile}
         return [found.get(call) for call in calls]
 
@@ -47,9 +52,11 @@ class Reuse:
             return call
         if earlier := self.cache.get(slot.estimator):
             return replace(call, arguments={**call.arguments, "earlier": earlier})
-        # Another class may not come back from its attributes alone.
-        if latest and type(call.entry.estimator).__module__.startswith("outsample."):
-            return replace(call, arguments={**call.arguments, "keep": True})
+        if latest:
+            # Only our own classes are sure to come back from their attributes alone.
+            with suppress(UntrustedError):
+                pack(call.entry.estimator)
+                return replace(call, arguments={**call.arguments, "keep": True})
         return call
 
     def store(self, call: Call, made: Call, slot: Slot, result: Any, *, latest: bool) -> Any:
@@ -75,10 +82,10 @@ class Reuse:
         fitting = function is fit
         try:
             training, arguments = self._keys.training(call.fold, call.entry), identity(dict(call.arguments))
+            scoring = self._keys.scoring(call.fold, call.entry, labelled=not fitting)
         except UnknowableError as error:
             self.refused[call.entry.name] = str(error)
             return None
-        scoring = self._keys.scoring(call.fold, call.entry, labelled=not fitting)
         return Slot(
             f"{_KINDS[function.__name__]}/{joined(training, scoring, self._keys.complete(arguments))}",
             f"estimators/{joined(training, call.arguments['seed'])}" if fitting and self._dated else None,

@@ -94,6 +94,8 @@ class Supply:
                     f"The worker at {address} cannot store the data: {reply.strerror}. "
                     "Start it with a --local-directory that has room."
                 )
+            if isinstance(reply, Exception) and not isinstance(reply, OSError):
+                raise InputError(f"The worker at {address} failed: {reply!r}. {_SAME_INSTALL}")
         return {address: reply for address, reply in replies.items() if not isinstance(reply, Exception)}
 
 

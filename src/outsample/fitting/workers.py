@@ -33,7 +33,7 @@ class Workers(Protocol):
     def run(
         self, function: Callable[..., Any], calls: Sequence[Call], wanted: Callable[[int], bool]
     ) -> Generator[tuple[int, Any], None, None]:
-        """Each call's position and its result or InputError, as they finish. Those no longer `wanted` may be skipped."""
+        """Each call's position and its result or InputError, as they finish. One not `wanted` may be skipped."""
 
 
 @dataclass(frozen=True)

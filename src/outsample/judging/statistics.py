@@ -63,8 +63,10 @@ def clark_west(
     nested = np.asarray(baseline)
     gain = 2 * (np.asarray(target) - nested) * (np.asarray(model) - nested)
     if rows_by_date is not None:
-        dates = (_known(rows) for rows in np.split(gain, np.cumsum(rows_by_date)[:-1]))
-        gain = np.array([rows.mean() for rows in dates if len(rows)])
+        sizes, known = np.asarray(rows_by_date), ~np.isnan(gain)
+        starts = (np.cumsum(sizes) - sizes)[sizes > 0]
+        totals, counts = (np.add.reduceat(each, starts, dtype=np.float64) for each in (np.where(known, gain, 0), known))
+        gain = totals[counts > 0] / counts[counts > 0]
     gain = _known(gain)
     if not _varies(gain):
         return ForecastTest(np.nan, np.nan)

@@ -94,7 +94,7 @@ class _Writer:
             return "named", [name_of(value)], None
         try:
             make, arguments, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]
-        except TypeError:
+        except Exception:
             make = None
         if make is vars(copyreg)["__newobj__"] and not items and (len(arguments) == 1 or isinstance(value, tuple)):
             if self._trust.kind(name_of(kind)) is not kind:

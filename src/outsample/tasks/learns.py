@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from outsample.errors import InputError
-from outsample.tasks.options import Saved
+from outsample.tasks.options import Running
 from outsample.tasks.study_file import StudyOptions, read_study
 
 if TYPE_CHECKING:
     from outsample.tasks.learns_result import Learned
 
 
-class LearnsOptions(StudyOptions, Saved):
+class LearnsOptions(StudyOptions, Running):
     """Does it learn?"""
 
     test: int | None = Field(
@@ -44,7 +44,7 @@ def learns(study: str | PathLike[str], **overrides: Any) -> "Learned":
     file = read_study(options.study)
     if options.out:
         check_free(options.out)
-    running = {name: own[name] for name in own.keys() & {"jobs", "progress"}}
+    running = {name: own[name] for name in own.keys() & {"jobs", "progress", "cache", "scheduler"}}
     with file.importing():
         task = import_module(f"outsample.tasks.{file.options.task}.learns")
         learned = task.learns(

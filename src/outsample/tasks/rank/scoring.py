@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from outsample.data.health import implausible_ticks
-from outsample.data.panel import Dates, Grid
+from outsample.data.panel import Dates
 from outsample.errors import InputError
 from outsample.fitting.runner import Fitted
 from outsample.models.boosting import BoostingRanker
@@ -18,7 +18,7 @@ from outsample.portfolio.cost_aware import Choice, plan_cost_aware
 from outsample.portfolio.ledger import Backtest, Series, trade
 from outsample.portfolio.market import Market
 from outsample.portfolio.targets import Targets, plan
-from outsample.problem.ranking import auc, quantile_returns, rank_ic
+from outsample.problem.ranking import Ordering, auc, quantile_returns, rank_ic
 from outsample.problem.timing import Timing, incomplete_dates
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.study import Study
@@ -62,7 +62,7 @@ class Scored:
 class _Doubt(NamedTuple):
     market: Market
     days: NDArray[np.intp]
-    returns: Grid
+    returns: Ordering
     """On those `days` alone, since a doubt changes few."""
 
 
@@ -92,6 +92,7 @@ class _Scorer:
     def __init__(self, study: Study, market: Market, layout: Layout) -> None:
         self.options, self.market, self.layout = study.options, market, layout
         self.dates = scored_dates(study, layout)
+        self.ranked_returns = Ordering.of(layout.returns[self.dates])
         # Timings are compared on the dates that are complete for all of them.
         self.common = slice(
             self.dates.start, min(self.dates.stop, len(study.panel.dates) - incomplete_dates("next_close"))
@@ -106,7 +107,7 @@ class _Scorer:
         returns = market.quotes.holding_returns(self.options.horizon).returns[self.dates]
         # Rescaling the prices after a tick moves later returns by a rounding error.
         days = np.flatnonzero((np.abs(returns - self.layout.returns[self.dates]) > 1e-5).any(axis=1))
-        return _Doubt(market, days, returns[days])
+        return _Doubt(market, days, Ordering.of(returns[days]))
 
     def outcome(self, fitted: Fitted) -> Outcome:
         layout, returns = self.layout, self.layout.returns[self.dates]
@@ -116,9 +117,9 @@ class _Scorer:
         for seed, outputs in enumerate(fitted.outputs):
             grid = layout.grid(outputs)
             targets = tuned[seed] if tuned else plan(self.market, grid, self.options, self.dates)
-            scores, result = grid[self.dates], trade(self.market, targets)
+            scores, result = Ordering.of(grid[self.dates]), trade(self.market, targets)
             series = {name: getattr(result, name) for name in ("gross", "net", "turnover", "long", "short")}
-            series["rank_ic"] = rank_ic(scores, returns)
+            series["rank_ic"] = rank_ic(scores, self.ranked_returns)
             for name, doubt in self.doubts.items():
                 doubted, ic = trade(doubt.market, targets), series["rank_ic"].copy()
                 ic[doubt.days] = rank_ic(scores[doubt.days], doubt.returns)
