@@ -1,6 +1,7 @@
 """The classical models of volatility."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,8 @@ from outsample.features.sequences import Sequences
 from outsample.models.inputs import Estimator, Floats
 from outsample.models.scaling import row_blocks
 
-_MOST_POOLED = 60
+_STRETCH_BARS, _MOST_STRETCHES = 1000, 60
+_TOLERANCE_A_BAR = 1e-8
 _ROUNDING = 1e-12
 """A direction with less than this share of the spread is the rounding of inputs that are really collinear."""
 
@@ -64,16 +66,11 @@ class GARCH(Estimator):
 
     def fit(self, X: Sequences, y: Any = None) -> Self:
         self._whole("horizon")
-        samples = [X.series[X.ends[rows], 0].astype(np.float64) for rows in _by_asset(X)]
-        if self.pooled:
-            longest = min(max(map(len, samples)), X.length)
-            samples = [each[-X.length :] for each in samples if 2 * len(each) >= longest and each[-X.length :].any()]
-            samples = [each / np.sqrt(np.mean(each**2)) for each in samples[:: -(-len(samples) // _MOST_POOLED)]]
-        moves = np.concatenate(samples)
+        moves = _pooled_sample(X) if self.pooled else X.series[np.sort(X.ends), 0].astype(np.float64)
         # The optimiser's tolerances suit numbers near one.
         self.level_ = float(np.mean(moves**2))
         model = arch_model(moves / np.sqrt(self.level_), mean="Zero", rescale=False)
-        found = model.fit(disp="off", show_warning=False)
+        found = model.fit(disp="off", show_warning=False, tol=_TOLERANCE_A_BAR * len(moves))
         self.omega_, self.alpha_, self.beta_ = (max(float(each), 0.0) for each in found.params)
         self.converged_ = not found.convergence_flag
         return self
@@ -84,13 +81,9 @@ class GARCH(Estimator):
         of_next, of_omega = kept.mean(), (np.cumsum(kept) - kept).mean()
         forecasts = np.empty(len(X))
         for rows in _by_asset(X):
-            first = X.ends[rows[0]] - X.length + 1
-            squares = X.series[first : X.ends[rows[-1]] + 1, 0].astype(np.float64) ** 2
-            present = ~np.isnan(squares)
-            own = np.cumsum(present)[X.ends[rows] - first] - 1
-            level = _trailing_mean(squares, present, X.length) if self.pooled else np.full(len(squares), self.level_)
-            level = level[present]
-            news = self.omega_ * level + self.alpha_ * squares[present]
+            squares, level, own = _history(X, X.ends[rows])
+            level = level if self.pooled else np.full(len(squares), self.level_)
+            news = self.omega_ * level + self.alpha_ * squares
             following = lfilter([1], [1, -self.beta_], news, zi=[self.beta_ * level[own[0]]])[0]
             forecasts[rows] = np.sqrt(of_next * following[own] + of_omega * self.omega_ * level[own])
         return forecasts
@@ -107,7 +100,28 @@ def _by_asset(X: Sequences) -> Iterator[NDArray[np.intp]]:
     yield from np.split(order, np.flatnonzero(np.diff(X.ends[order]) >= X.length) + 1)
 
 
-def _trailing_mean(squares: Floats, present: NDArray[np.bool_], bars: int) -> Floats:
+def _history(X: Sequences, ends: NDArray[np.int64]) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    """The squares that one asset's rows see, without gaps; their mean over a window; and each row's place in them."""
+    first, bars = ends[0] - X.length + 1, X.length
+    squares = X.series[first : ends[-1] + 1, 0].astype(np.float64) ** 2
+    present = ~np.isnan(squares)
     total, count = np.cumsum(np.where(present, squares, 0)), np.cumsum(present)
+    own = count[ends - first] - 1
     total[bars:], count[bars:] = total[bars:] - total[:-bars], count[bars:] - count[:-bars]
-    return total / np.maximum(count, 1)
+    return squares[present], total[present] / count[present], own
+
+
+def _pooled_sample(X: Sequences) -> Floats:
+    """Stretches of bars from all assets and years, each bar in units of its asset's level until then.
+
+    Dividing by a stretch's own mean would let the fit know where volatility was heading, and overstate its reversion.
+    """
+    ends, moves = np.sort(X.ends), []
+    starts = np.arange(0, len(ends), _STRETCH_BARS)
+    for start in starts[:: -(-len(starts) // _MOST_STRETCHES)]:
+        stretch = replace(X, ends=ends[start : start + _STRETCH_BARS])
+        for rows in _by_asset(stretch):
+            squares, level, own = _history(X, stretch.ends[rows])
+            own = own[level[own] > 0]
+            moves.append(np.sqrt(squares[own] / level[own]))
+    return np.concatenate(moves)

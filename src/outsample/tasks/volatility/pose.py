@@ -68,9 +68,7 @@ class Posed:
 def pose(study: Study) -> Posed:
     """Choose the rows by what each date knew, then compute inputs and labels for those alone."""
     panel, measures, horizon = study.panel, study.measures, study.measures.horizon
-    month, move, span, ewma = (
-        _grid(study, each) for each in (measures.month, measures.move, measures.trailing(horizon), measures.ewma)
-    )
+    month, move, span, ewma = _grids(study, measures.month, measures.move, measures.trailing(horizon), measures.ewma)
     rows = _choose_rows(study, month, move, span, ewma)
 
     outcomes = np.full(panel.shape, np.nan, np.float32)
@@ -88,9 +86,9 @@ def pose(study: Study) -> Posed:
     return Posed(problem, rows, np.where(rows, month, np.nan), WINDOWS[panel.frequency].year)
 
 
-def _grid(study: Study, expression: str) -> Grid:
-    every = np.ones(study.panel.shape, bool)
-    return feature_matrix(study.panel, {"value": expression}, every, jobs=study.options.jobs).reshape(every.shape)
+def _grids(study: Study, *expressions: str) -> list[Grid]:
+    every, named = np.ones(study.panel.shape, bool), {f"grid_{at}": each for at, each in enumerate(expressions)}
+    return [each.reshape(every.shape) for each in feature_matrix(study.panel, named, every, jobs=study.options.jobs).T]
 
 
 def _choose_rows(study: Study, month: Grid, move: Grid, *needed: Grid) -> Mask:
@@ -134,8 +132,9 @@ def _inputs(study: Study, rows: Mask, move: Grid) -> dict[str, Columns]:
     if "features" in wanted:
         inputs["features"] = inputs.get(HAR_PLUS, inputs["har"]) if everything else inputs["har"]
     if "sequences" in wanted:
-        channels = {name: _grid(study, each) for name, each in measures.channels(everything=everything).items()}
-        inputs["sequences"] = windows(channels, options.lookback or 1)
+        channels = measures.channels(everything=everything)
+        grids = dict(zip(channels, _grids(study, *channels.values()), strict=True))
+        inputs["sequences"] = windows(grids, options.lookback or 1)
     if "charts" in wanted:
         fields = {name: getattr(panel, name) for name in ("open", "high", "low", "close", "volume")}
         charts: Any = Charts.of_prices(rows, **fields, bars=CHART_BARS)
@@ -164,7 +163,8 @@ def folds_of(study: Study, problem: Problem) -> list[Fold]:
             if fold.test[0] < stop
         ]
     for fold in folds:
-        if (dates := len(np.unique(known_at[fold.train]))) < _FEWEST_TO_TRAIN:
+        first, last = np.searchsorted(study.panel.dates, known_at[fold.train[[0, -1]]])
+        if (dates := int(last - first) + 1) < _FEWEST_TO_TRAIN:
             raise InputError(
                 f"Too little history: the training window before {show(known_at[fold.test[0]])} has "
                 f"{counted(dates, 'date')} whose outcome is known, and at least {_FEWEST_TO_TRAIN} are needed. Use a "
