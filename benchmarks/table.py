@@ -1,8 +1,9 @@
 """`outsample table` on a million simulated rows, beside a plain scikit-learn script with the same models and folds.
 
 Both sides read the CSV, fit three folds of each entry on four fifths of the training rows, calibrate on the other
-fifth, score and save their predictions. Ours also audits, judges, explains and writes the report. The forest has ten
-trees and the boosting 100 rounds, so that the script finishes; more trees would widen the gap.
+fifth, score and save their predictions. Ours also audits, judges, explains and writes the report. The models are the
+defaults for this size with a fifth of the trees and rounds, so that the script finishes, and with no pruning or early
+stopping, so that both sides grow the same trees.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from scipy.special import expit
 SIZES = {
     "tree": {"max_depth": 8, "min_samples_leaf": 150, "prune": False},
     "forest": {"n_estimators": 10, "max_depth": 16, "min_samples_leaf": 50},
-    "boosting": {"n_estimators": 100, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 150},
+    "boosting": {"n_estimators": 60, "learning_rate": 0.1, "max_leaf_nodes": 63, "min_samples_leaf": 150},
 }
 FOLDS = 3
 

@@ -75,11 +75,11 @@ class Grading:
     doubt: float
 
     @classmethod
-    def learn(cls, scores: Floats, labels: NDArray[np.intp], shares: Floats, trained_rows: int) -> Self:
+    def learn(cls, scores: Floats, labels: NDArray[np.intp], shares: Floats, trained_rows: int) -> "Grading":
         """Held-out rows choose the slope. The cuts give each grade its share in training, so a rare one has a place."""
         spread, reached = np.quantile(scores, _SCORE_QUANTILES), np.cumsum(shares)[:-1]
 
-        def with_slope(slope: float) -> Self:
+        def with_slope(slope: float) -> "Grading":
             low, high = (logit(reached) + slope * end for end in spread[[0, -1]])
             for _ in range(40):
                 cuts = (low + high) / 2
@@ -124,4 +124,6 @@ class Costs(NamedTuple):
         cheapest = int(sweep.costs(*self).argmin())
         found = float(edges[cheapest : cheapest + 2].mean())
         saved = self.of_rows(probabilities > self.break_even, positive) - self.of_rows(probabilities > found, positive)
-        return found if saved.sum() > _CLEAR_ERRORS * np.sqrt(np.sum(saved**2)) else self.break_even
+        # The variance of a row's saving at break-even. The sample's own is too small where it happens to hold no miss.
+        error = np.sqrt(np.count_nonzero(saved) * self.false_alarm * self.miss)
+        return found if saved.sum() > _CLEAR_ERRORS * error else self.break_even

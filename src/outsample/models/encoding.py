@@ -70,7 +70,7 @@ class Encoding:
         bounds, gappy = None, numbers[:0]
         if complete:
             bounds = _bounds(table[even_sample(len(table), _SAMPLE_ROWS)][:, numbers], fenced)
-            gappy = numbers[np.isnan(table).any(axis=0)[numbers]]
+            gappy = np.intersect1d(numbers, np.flatnonzero(np.isnan(table).any(axis=0)))
         encoding = cls(numbers, lookups, indicators, bounds, gappy)
         return encoding, encoding._encode(table, own)
 

@@ -18,7 +18,7 @@ from outsample.models.binning import Floats32, even_sample
 from outsample.models.calibration import Calibration, Costs, Grading, class_shares
 from outsample.models.encoding import Encoding, Levels, typical_row
 from outsample.models.inputs import BinnedEstimator, Classifier, Estimator, Floats, both_classes, probabilities
-from outsample.models.linear import Linear
+from outsample.models.linear import OLS, Linear
 from outsample.problem.problem import RowIndex
 from outsample.problem.splits import VALIDATION_SHARE, deal, fifth_of_groups
 
@@ -27,12 +27,12 @@ Split = tuple[RowIndex, RowIndex]
 _PLENTY_OF_ROWS = 100_000
 """Past this many undated rows, the held-out fifth adds too little to be worth a second fit."""
 _SAMPLE_ROWS = 20_000
+_CLEARLY_LESS = 0.95
 
 
 class Scorer(Estimator):
     """`directions` are monotone constraints by column, `classes` the names of the labels 0, 1, ..."""
 
-    _fenced = True
     encoding_: Encoding
 
     def __init__(
@@ -101,7 +101,12 @@ class Scorer(Estimator):
     ) -> None:
         complete = not isinstance(model, BinnedEstimator)
         self.encoding_, table = Encoding.learn(
-            X, self.levels, self._targets(y), groups, complete=complete, fenced=self._fenced
+            X,
+            self.levels,
+            self._targets(y),
+            groups,
+            complete=complete,
+            fenced=complete and self._fences(X, y, validation),
         )
         extras: dict[str, Any] = {"validation": validation} if _takes(model, "validation") else {}
         if watched:
@@ -122,6 +127,10 @@ class Scorer(Estimator):
             names = [name if isinstance(name, str) else " is ".join(name) for name in names]
         return self.model_.explain(names)
 
+    def _fences(self, X: Floats32, y: NDArray[Any], validation: Split | None) -> bool:
+        """Whether far outliers are pulled in. Under log loss, one of them can cost more than all other rows."""
+        return True
+
     def _targets(self, y: NDArray[Any]) -> NDArray[Any] | None:
         return y[:, None].astype(np.float64)
 
@@ -141,9 +150,18 @@ class Scorer(Estimator):
 
 
 class NumberScorer(RegressorMixin, Scorer):
-    """Outliers are left alone: where the target follows them, a fence would be an error."""
+    """For a numeric target."""
 
-    _fenced = False
+    def _fences(self, X: Floats32, y: NDArray[Any], validation: Split | None) -> bool:
+        """Unless the target follows the outliers, so that least squares does clearly better without."""
+        train, held = (rows[even_sample(len(rows), _SAMPLE_ROWS)] for rows in validation or self._split(y, None, None))
+        errors = []
+        for fenced in (True, False):
+            encoding, table = Encoding.learn(
+                X[train], self.levels, self._targets(y[train]), complete=True, fenced=fenced
+            )
+            errors.append(np.mean((OLS().fit(table, y[train]).predict(encoding.apply(X[held])) - y[held]) ** 2))
+        return bool(errors[1] >= _CLEARLY_LESS * errors[0])
 
     def predict(self, X: Floats32) -> Floats:
         return self._raw(X)
@@ -170,7 +188,7 @@ class ClassScorer(Classifier, Scorer):
     def _target_names(self) -> list[str]:
         return [f"rate of {name}" for name in self.classes[len(self.classes) == 2 :]]
 
-    def _train(self, model: Any, X: Floats32, y: NDArray[Any], *more: Any) -> None:  # type: ignore[override]
+    def _train(self, model: Any, X: Floats32, y: NDArray[Any], *more: Any) -> None:
         self.classes_, self.seen_ = np.arange(len(self.classes)), np.flatnonzero(np.bincount(y))
         self.shares_ = class_shares(y, len(self.classes))
         super()._train(model, X, y, *more)

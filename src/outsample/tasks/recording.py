@@ -15,7 +15,7 @@ from outsample.data.export import store_panel
 from outsample.data.findings import Finding
 from outsample.data.panel import Grid, Panel
 from outsample.data.settings import ReadOptions
-from outsample.data.tables import read_table
+from outsample.data.tables import Table, read_table
 from outsample.results.folder import INPUTS
 from outsample.tasks.lineup import Contender
 from outsample.tasks.options import TaskOptions
@@ -112,7 +112,7 @@ def store_inputs(values: Mapping[str, Any], options: type[TaskOptions], folder: 
         if isinstance(source, Panel):
             return f"{INPUTS}/{store_panel(source, folder / INPUTS)['prices']}"
         name = f"{INPUTS}/table_{next(numbers)}.parquet"
-        read_table(source).frame.write_parquet(folder / name)
+        (source if isinstance(source, Table) else read_table(source)).frame.write_parquet(folder / name)
         return name
 
     return {**values, **{name: map_paths(values[name], stored) for name in data_fields(options) if name in values}}

@@ -78,7 +78,7 @@ def test_noise_with_copies_borrowers_and_many_categories_gives_no_edge(loans, qu
 
 def test_costs_move_the_threshold_and_can_decide(loans, quick):
     plain, costed = quick(loans()), quick(loans(), miss_cost=8, false_alarm_cost=2, metric="cost")
-    assert costed.summary["entries"]["linear"]["thresholds"][0] == pytest.approx(0.2)
+    assert costed.summary["entries"]["linear"]["thresholds"] == pytest.approx([0.2] * 5, abs=0.05)
     assert metrics_of(costed, "linear")["recall"] > metrics_of(plain, "linear")["recall"]
     decisions = costed.exports["decisions"].filter(pl.col("actual") != pl.col("decision"))
     total = np.where(decisions["actual"] == "yes", 8, 2).sum()
@@ -228,3 +228,24 @@ def test_taiwan(shared, quick):
     assert result.verdicts == {"boosting": "beats"}
     assert metrics_of(result, "boosting")["auc"] >= 0.78
     assert metrics_of(result, "linear")["auc"] == pytest.approx(0.72, abs=0.01)
+
+
+def test_a_frame_with_odd_columns_runs_again_as_it_was_read(loans, quick, tmp_path):
+    frame = loans(200).with_columns(
+        zip=pl.Series(["010", "10", "9", "09"] * 50),
+        huge=pl.Series([np.inf, 1e300, -1e38, 3e38] * 50),
+        listed=pl.concat_list("age"),
+        default=pl.Series(["1.5", "2.5", "3", "x", "0.5"] * 40),
+    )
+    result = quick(frame, unlabelled="x", reasons=1, out=tmp_path / "run")
+    assert result.summary["columns"]["left_out"] == {"listed": "it holds no plain values"}
+    assert outsample.run(tmp_path / "run" / "study.toml", progress=False).predictions.equals(result.predictions)
+
+
+def test_a_seal_outlasts_its_run_however_the_rows_are_split(loans, days, quick):
+    frame = loans().with_columns(date=days(600))
+    quick(frame, seal="2020-10-01", models="linear")
+    assert str(quick(frame, folds=2).predictions["date"].max()) == "2020-09-30"
+    with pytest.raises(InputError, match="sealed as a final test"):
+        quick(frame, date="none")
+    assert len(quick(frame, folds=2, open_seal=True).exports["decisions"]) == 600

@@ -6,14 +6,16 @@ from numpy.typing import NDArray
 
 from outsample.data.dates import factorise
 
-_NO_VALUE = r"(?i)^(?:|\?|n/?a|nan|null|<na>|#n/a|\\n)$"
+_NO_VALUE = ["", "?", "na", "n/a", "nan", "null", "<na>", "#n/a", "\\n"]
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Trimmed, null where empty, and with 2.0 as 2."""
-    text = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String).str.strip_chars()
-    text = text.str.replace(r"^(-?\d+)\.0+$", "$1")
-    return text.set(text.str.contains(_NO_VALUE).fill_null(False), None)
+    cells = pl.first()
+    if column.dtype.is_float():
+        return column.to_frame().select(cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")).to_series()
+    text = cells.cast(pl.String).str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+    return column.to_frame().select(pl.when(~text.str.to_lowercase().is_in(_NO_VALUE)).then(text)).to_series()
 
 
 def key_of(word: str) -> str:

@@ -82,6 +82,7 @@ def reason_codes(
 
 
 def _shown(numbers: pl.Series) -> pl.Series:
-    """Whole numbers in full, and others to six digits."""
-    numbers = numbers.cast(pl.Float64)
-    return as_text(numbers.zip_with(numbers.abs() >= 10**_DIGITS, numbers.round_sig_figs(_DIGITS)))
+    """To six digits, or to the unit if there are more."""
+    value = pl.first().cast(pl.Float64)
+    rounded = pl.when(value.abs() >= 10**_DIGITS).then(value.round()).otherwise(value.round_sig_figs(_DIGITS))
+    return as_text(numbers.to_frame().select(rounded).to_series())

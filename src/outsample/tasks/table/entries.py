@@ -94,12 +94,14 @@ def _catalog(kind: str) -> dict[str, Model]:
     catalog = {name: model for name, model in MODELS.items() if name != "lambdarank"}
     if kind in ("ordinal", "number"):
         return {name: replace(model, classifier=None) for name, model in catalog.items()}
-    penalised = {name: Model(*[PenalisedLogistic] * 2, {"l1_ratio": ratio}) for name, ratio in _L1_RATIOS.items()}
+    penalised = {
+        name: Model(PenalisedLogistic, PenalisedLogistic, {"l1_ratio": ratio}) for name, ratio in _L1_RATIOS.items()
+    }
     return {name: model for name, model in catalog.items() if model.classifier} | penalised
 
 
 def _directions(study: Study) -> tuple[int, ...]:
-    levels, signs = study.layout.levels, {}
+    levels, signs = study.layout.levels, dict[str, int]()
     for option, sign in (("increasing", 1), ("decreasing", -1)):
         for name in map(study.table.column, getattr(study.options, option)):
             if levels.get(name, ()) is not None:

@@ -20,6 +20,8 @@ from outsample.tasks.table.categories import categorise, codes_among
 from outsample.tasks.table.options import NONE, TableOptions
 
 _BLOCK_ROWS = 4096
+_LARGEST = 1e30
+"""Beyond this, a value is a division by zero or a program's code for a gap."""
 
 
 def read_cells(source: Any, options: FileOptions, texts: tuple[str, ...] = ()) -> Table:
@@ -29,6 +31,15 @@ def read_cells(source: Any, options: FileOptions, texts: tuple[str, ...] = ()) -
     found = [names[position] for name in texts if (position := find_name(name, names)) is not None]
     kept = [f"text={name}" for name in (*filter(roles.named_as_code, names), *found)]
     return read_table(source, options.model_copy(update={"columns": (*options.columns, *kept)}))
+
+
+def plain_columns(frame: pl.DataFrame) -> pl.DataFrame:
+    """Those that hold numbers, text or dates."""
+    return pl.DataFrame([each for each in frame if _is_plain(each) and each.dtype != pl.Duration])
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Binary, pl.Time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +65,8 @@ class Inputs:
 
 def _amounts(column: pl.Series) -> Floats32:
     values = column.cast(pl.Float32).to_numpy()
-    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
+    absurd = np.abs(values) > _LARGEST
+    return np.where(absurd, np.nan, values) if absurd.any() else values
 
 
 @dataclass
@@ -79,9 +91,7 @@ def lay_out(table: Table, options: TableOptions, target: str | None, labels: NDA
         {*map(table.column, each)} for each in (options.exclude, options.categories, options.trusted_columns)
     )
     date = options.date or dict(named_roles(options.columns)).get("date")
-    layout = Layout(
-        *(None if not name or name.lower() == NONE else table.column(name) for name in (date, options.group))
-    )
+    layout = Layout(_named(table, date), _named(table, options.group))
     if target and target in (layout.date, layout.group):
         raise InputError(f"{target!r} is the target, so it cannot also be the --date or the --group.")
     others = [each for each in table.frame if each.name not in (target, layout.date, layout.group)]
@@ -97,7 +107,7 @@ def lay_out(table: Table, options: TableOptions, target: str | None, labels: NDA
             why = "--exclude names it"
         elif any(name == each.name for each in dates):
             why = "it holds dates"
-        elif column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Time) or not column.count():
+        elif not _is_plain(column) or not column.count():
             why = "it holds no plain values"
         elif name not in coded and not roles.named_as_code(name) and _is_amount(column):
             layout.levels[name] = None
@@ -128,6 +138,10 @@ def lay_out(table: Table, options: TableOptions, target: str | None, labels: NDA
         reasons = listed([f"{name} ({why})" for name, why in layout.left_out.items()] or ["it has no other column"])
         raise InputError(f"{table.name} has no column to learn from: {reasons}. --trusted-columns keeps an identifier.")
     return layout
+
+
+def _named(table: Table, name: str | None) -> str | None:
+    return table.column(name) if name and name.lower() != NONE else None
 
 
 def _is_amount(column: pl.Series) -> bool:

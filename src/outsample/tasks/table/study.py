@@ -22,7 +22,7 @@ from outsample.problem.problem import RowIndex
 from outsample.tasks.lineup import names_of
 from outsample.tasks.table import roles
 from outsample.tasks.table.categories import categorise
-from outsample.tasks.table.inputs import Layout, lay_out, read_cells
+from outsample.tasks.table.inputs import Layout, lay_out, plain_columns, read_cells
 from outsample.tasks.table.options import TableOptions
 from outsample.tasks.table.target import Target, read_target
 
@@ -63,10 +63,10 @@ class Study:
     def of(cls, options: TableOptions) -> Self:
         table = read_cells(options.data, options, (options.target,) if options.target and options.unlabelled else ())
         target = read_target(table, table.column(options.target), options) if options.target else None
-        layout = lay_out(table, options, target and target.name, target and target.labels)
+        layout = lay_out(table, options, *((target.name, target.labels) if target else (None, None)))
         times = _times(table, layout.date, options) if layout.date else None
         options = _resolved(options, target, times)
-        ledger = Ledger(RowFingerprint.of(table.frame.select(_telling(table.frame.columns))), options)
+        ledger = Ledger(RowFingerprint.of(_telling(plain_columns(table.frame))), options)
         rows, findings = _usable_rows(table, times, options, ledger)
         frame = table.frame if times is None else table.frame[rows]
         target = target and replace(target, labels=target.labels[rows])
@@ -135,9 +135,9 @@ class Study:
             )
 
 
-def _telling(names: Sequence[str]) -> list[str]:
+def _telling(frame: pl.DataFrame) -> pl.DataFrame:
     """The columns by which the ledger knows this table. Identifiers may be made afresh in each export."""
-    return [name for name in names if not roles.named_as_code(name)] or [*names]
+    return pl.DataFrame([each for each in frame if not roles.named_as_code(each.name)] or [*frame])
 
 
 def _times(table: Table, name: str, options: TableOptions) -> NDArray[Any]:
@@ -193,6 +193,11 @@ def _usable_rows(
     table: Table, times: NDArray[Any] | None, options: TableOptions, ledger: Ledger
 ) -> tuple[RowIndex, list[Finding]]:
     """In date order, up to `--end` and any seal."""
+    if ledger.seal and not options.open_seal and (times is None or times.dtype.kind != "M"):
+        raise InputError(
+            f"The rows of {table.name} from {ledger.seal} on are sealed as a final test, and without their dates they "
+            "cannot be kept out. Name the column with --date, or use --open-seal."
+        )
     if times is None:
         return np.arange(len(table.frame)), []
     undated = np.flatnonzero(np.isnan(times))

@@ -17,6 +17,7 @@ from outsample.tasks.table.audit import audit_table
 from outsample.tasks.table.entries import line_up_table
 from outsample.tasks.table.evidence import evidence_of
 from outsample.tasks.table.folds import pose
+from outsample.tasks.table.inputs import plain_columns
 from outsample.tasks.table.options import TableOptions
 from outsample.tasks.table.report.groups import by_group
 from outsample.tasks.table.report.outline import sections
@@ -64,6 +65,7 @@ def _work(given: TableOptions) -> Result:
     if study.times is not None and study.times.dtype.kind == "M":
         keys = keys.with_columns(date=study.times[scored.rows])
     by_row = evidence_table(evidence, "date" if evidence.units.dtype.kind == "M" else "unit").drop("unit", strict=False)
+    as_read: dict[str, Any] = {} if study.table.argument else {"data": study.table}
     return finish(
         options,
         _summary(run),
@@ -72,7 +74,7 @@ def _work(given: TableOptions) -> Result:
         predictions=prediction_table(
             keys, {name: each.outputs for name, each in scored.fits.items()}, study.labels[scored.rows]
         ),
-        study=study_values(options, contenders),
+        study=study_values(options, contenders, **as_read),
         exports={"decisions": run.decisions},
     )
 
@@ -84,7 +86,7 @@ def _summary(run: Run) -> dict[str, Any]:
         study.options.task,
         run.verdicts,
         Board(scored.metrics, words.shown(run), words.units(run)),
-        data=describe_frame(study.table.frame, study.table.name, study.findings),
+        data=describe_frame(plain_columns(study.table.frame), study.table.name, study.findings),
         scope=words.scope(run),
         headline=words.headline(run),
         cautions=words.cautions(run),

@@ -59,13 +59,13 @@ def headline(run: Run) -> str:
 
 def scope(run: Run) -> str:
     study, scored = run.study, run.scored
-    about = {
-        "binary": lambda: f"{study.target.name} = {study.classes[1]} in {scored.labels.mean():.1%}",
-        "classes": lambda: f"{study.target.name}, {len(study.classes)} classes",
-        "ordinal": lambda: f"{study.target.name}, {len(study.classes)} grades",
-        "number": lambda: study.target.name,
-        "anomalies": lambda: f"anomalies, judged on {counted(len(scored.labels), 'label')}",
-    }[study.kind]()
+    if study.kind == "anomalies" or not study.target:
+        about = "anomalies" + f", judged on {counted(len(scored.labels), 'label')}" * bool(len(scored.labels))
+    elif study.kind == "binary":
+        about = f"{study.target.name} = {study.classes[1]} in {scored.labels.mean():.1%}"
+    else:
+        noun = "grades" if study.kind == "ordinal" else "classes"
+        about = study.target.name + f", {len(study.classes)} {noun}" * bool(study.classes)
     return f"{study.table.name}: {counted(len(scored.rows), 'row')} scored, {about}; {split(run)}."
 
 

@@ -32,7 +32,7 @@ _HEADINGS = {
 def by_group(scored: Scored, name: str, column: str) -> Groups:
     """For the first seed. Amounts go by fifths, and of many categories the commonest are shown."""
     titles, codes = _groups(scored, column)
-    found = []
+    found: list[dict[str, Any]] = []
     for code, title in enumerate(titles):
         if (inside := codes == code).any():
             found.append({"group": title, "rows": int(inside.sum()), **_figures(scored, name, inside)})

@@ -82,7 +82,7 @@ def _rules(run: Run, name: str, rules: Sequence[Mapping[str, Any]]) -> Table:
         headings.append(Heading("Mean", ",.5g"))
     elif study.kind == "ordinal":
         headings += [Heading("Mean grade, from 0", ".2f"), Heading("Nearest")]
-        rows = [[*row, study.classes[round(row[-1])]] for row in rows]
+        rows = [[*row, study.classes[round(rule["prediction"])]] for row, rule in zip(rows, rules, strict=True)]
     else:
         headings += [Heading("Share", SHARE), Heading("Of class")]
         seen = run.scored.fits[name].trained[-1].estimator.seen_
