@@ -32,8 +32,8 @@ def study(folder: Path, scheduler: str | None = None, file_limit_kb: int | None 
     os.environ |= {"OUTSAMPLE_HOME": str(folder / "home"), "OUTSAMPLE_CACHE_GB": "1"}
     if file_limit_kb:
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit_kb * 1000,) * 2)
-    market = outsample.simulate_market(assets=40, days=900, edge=0.1)
-    options = {"train": 250, "trade": 60, "top": 5, "seeds": 2, "models": "forest,boosting", "progress": False}
+    market = outsample.simulate_market(assets=30, days=800, edge=0.1)
+    options = {"train": 250, "trade": 50, "top": 5, "seeds": 2, "models": "forest,boosting", "progress": False}
     try:
         outsample.rank(market, out=folder / "run", scheduler=scheduler, **options)
     except outsample.InputError:
@@ -57,10 +57,11 @@ def stored_fits(folder: Path) -> int:
 
 def disturbances(scratch: Path) -> None:
     def recovers(folder: Path) -> bool:
-        done = (folder / "run" / "summary.json").exists() or finished(folder) == 0
-        return done and same_predictions(scratch / "undisturbed" / "run", folder / "run")
+        if not (folder / "run" / "summary.json").exists():
+            study(folder)
+        return same_predictions(scratch / "undisturbed" / "run", folder / "run")
 
-    finished(scratch / "warming")
+    study(scratch / "warming")
     began = time.perf_counter()
     finished(scratch / "undisturbed")
     whole_s, fits = time.perf_counter() - began, stored_fits(scratch / "undisturbed")

@@ -157,9 +157,14 @@ def test_a_fingerprint_vouches_for_what_an_estimator_reads(module, tmp_path):
     assert found[0] == found[1] != found[2]
 
 
+def test_a_networks_own_fingerprint_does_not_vouch_for_a_subclass(module):
+    head = "from outsample.models.networks.dense import MLPRegressor\n"
+    with pytest.raises(UnknowableError, match="calls `open`"):
+        identity(module(f"{head}class Mine(MLPRegressor):\n    def predict(self, X): return open(X)").Mine())
+
+
 def test_every_model_of_ours_is_known_and_needs_no_other_library():
-    found = [identity(model.regressor(**model.params)) for model in MODELS.values() if "net" not in repr(model)]
-    assert found
+    found = [identity(model.regressor(**model.params)) for model in MODELS.values()]
     assert not any(each.foreign for each in found)
 
 

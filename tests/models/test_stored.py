@@ -16,7 +16,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
@@ -26,6 +26,7 @@ from outsample.errors import InputError
 from outsample.fitting.trained import outputs_of
 from outsample.models import stored
 from outsample.models.adapted import Adapted
+from outsample.models.networks.dense import MLPClassifier
 from outsample.models.packing import pack, unpack
 from outsample.models.stored import load_model, save_model
 
@@ -45,6 +46,10 @@ def test_our_estimators_come_back(name, tmp_path):
     comes_back(getattr(models, name)(), tmp_path / "model")
 
 
+def test_a_network_comes_back(tmp_path):
+    comes_back(MLPClassifier(epochs=1, batch_norm=True), tmp_path / "model")
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize(
     "estimator",
@@ -53,7 +58,7 @@ def test_our_estimators_come_back(name, tmp_path):
         GradientBoostingRegressor(n_estimators=3),
         HistGradientBoostingClassifier(max_iter=3),
         KNeighborsClassifier(),
-        MLPClassifier(4, max_iter=3),
+        MLPRegressor(hidden_layer_sizes=4, max_iter=3),
         SVC(),
         CalibratedClassifierCV(models.Logistic(), cv=2),
         GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2, scoring="roc_auc"),

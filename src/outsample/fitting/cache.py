@@ -19,6 +19,8 @@ from outsample.models.trust import UntrustedError
 DEFAULT_GB = 5.0
 _SPARE_BYTES = 500 * 10**6
 """Left free, so that it is never the cache that stops a run's own files from being written."""
+_MOST_FILES = 100_000
+"""Tiny fits would reach the limit of size only when listing them had become slow."""
 _ABANDONED_SECONDS = 3600
 _DRAFTS = "drafts"
 
@@ -110,9 +112,9 @@ class FitCache:
         """Remove the rest, and return what was removed."""
         self.sweep()
         removed, total = [], 0
-        for each in self.contents():
+        for number, each in enumerate(self.contents()):
             total += each.size_bytes
-            if total > keep_bytes or each.used_at < used_since:
+            if total > keep_bytes or number >= _MOST_FILES or each.used_at < used_since:
                 with suppress(OSError):
                     each.path.unlink()
                     removed.append(each)

@@ -77,7 +77,8 @@ class _Walk:
         vouched = self._vouched
         hashed = hashlib.sha256()
         if not inspect.isclass(value) and hasattr(value, "fit") and callable(getattr(value, "fingerprint", None)):
-            self._vouched = True
+            # Ours name the device, and know nothing of what a user's subclass or inner estimator reads.
+            self._vouched |= not value.fingerprint.__module__.startswith("outsample.")
             hashed.update(self.digest(value.fingerprint()))
         if isinstance(value, np.ndarray | np.generic) and not (value.dtype.hasobject or np.ma.isMaskedArray(value)):
             hashed.update(f"{value.dtype}{value.shape}".encode())

@@ -49,7 +49,7 @@ def is_users(module_name: str) -> bool:
 
 def _origin(package: str) -> str | None:
     spec = None if package in sys.modules else find_spec(package)
-    return spec and spec.origin
+    return spec.origin if spec else None
 
 
 def check_module(name: str) -> None:

@@ -93,9 +93,10 @@ class _Writer:
                 raise UntrustedError(name_of(value))
             return "named", [name_of(value)], None
         try:
-            make, arguments, state, items, pairs = (*value.__reduce_ex__(4), None, None, None)[:5]
+            reduced: tuple[Any, ...] = (*value.__reduce_ex__(4), None, None, None)
         except Exception:
-            make = None
+            reduced = (None,) * 5
+        make, arguments, state, items, pairs = reduced[:5]
         if make is vars(copyreg)["__newobj__"] and not items and (len(arguments) == 1 or isinstance(value, tuple)):
             if self._trust.kind(name_of(kind)) is not kind:
                 raise UntrustedError(name_of(kind))
