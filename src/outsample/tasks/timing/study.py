@@ -98,7 +98,8 @@ def _defaults(options: TimingOptions, market: Market, frequency: Frequency) -> d
     }
     if options.preset == "welch_goyal" and frequency in MONTHS:
         defaults["train"] = _PAPER_YEARS * 12 // MONTHS[frequency]
-    if options.preset == "lasso50" and not (options.start or options.train or options.trade or options.open_seal):
+    walks = options.start or options.train or options.trade or options.open_seal or options.window == "rolling"
+    if options.preset == "lasso50" and not walks:
         dates = market.panel.dates[period_ends(market.panel, frequency)]
         dates = dates if options.end is None else dates[dates <= np.datetime64(options.end)]
         if len(dates) > (held := (_LASSO_TEST_RETURNS + 1) * options.horizon + 1):
