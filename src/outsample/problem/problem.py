@@ -66,7 +66,10 @@ class Problem:
             arrays += [values.series, values.ends] if viewed else [values]
             inputs[name] = columns.names, (type(values).__name__, int(values.length)) if viewed else None
         for number, array in enumerate([*arrays, *self.labels.values(), *facts.values()]):
-            np.save(folder / f"{number}.npy", array, allow_pickle=False)
+            if array.dtype.hasobject:
+                (folder / f"{number}.json").write_text(json.dumps(array.tolist()))
+            else:
+                np.save(folder / f"{number}.npy", array, allow_pickle=False)
         (folder / "index.json").write_text(json.dumps({"inputs": inputs, "labels": [*self.labels], "facts": [*facts]}))
         return folder
 
@@ -74,7 +77,7 @@ class Problem:
     def open(cls, folder: Path) -> Self:
         """Map a stored problem, read-only."""
         index = json.loads((folder / "index.json").read_text())
-        arrays = (np.load(folder / f"{number}.npy", mmap_mode="r") for number in count())
+        arrays = (_load(folder / f"{number}.npy") for number in count())
 
         def values(view: tuple[str, int] | None) -> Any:
             return _VIEWS[view[0]](next(arrays), next(arrays), view[1]) if view else next(arrays)
@@ -84,3 +87,10 @@ class Problem:
             {name: next(arrays) for name in index["labels"]},
             **{name: next(arrays) for name in index["facts"]},
         )
+
+
+def _load(path: Path) -> Any:
+    """Texts are kept as JSON, since NumPy would pickle them."""
+    if path.exists():
+        return np.load(path, mmap_mode="r")
+    return np.array(json.loads(path.with_suffix(".json").read_text()), object)

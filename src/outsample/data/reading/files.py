@@ -24,7 +24,7 @@ _ALWAYS_UNPACKED_BYTES = 64 * 2**20
 _PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _KINDS = (".csv", ".tsv", ".txt", ".tab", ".dat", ".prn", ".parquet", ".pq", ".feather", ".arrow", *WORKBOOKS)
-_PAPERWORK = re.compile(r"(readme|licen[cs]e|notes?)\b", re.IGNORECASE)
+PAPERWORK = re.compile(r"(readme|licen[cs]e|notes?)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _unzipped(path: Path, stack: ExitStack) -> list[File]:
 
 def _holds_data(path: PurePath, *more_kinds: str) -> bool:
     hidden = any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
-    return not hidden and _unpacked(path).suffix.lower() in _KINDS + more_kinds and not _PAPERWORK.match(path.name)
+    return not hidden and _unpacked(path).suffix.lower() in _KINDS + more_kinds and not PAPERWORK.match(path.name)
 
 
 def _unpacked(path: PurePath) -> PurePath:

@@ -1,0 +1,1 @@
+"""Pretrained language models, and the classifiers that are trained on text."""

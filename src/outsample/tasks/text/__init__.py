@@ -1,0 +1,1 @@
+"""What a text says: judging classifiers on labelled text, and turning headlines into a signal."""
