@@ -11,11 +11,14 @@ from fake_tws import FakeTws
 from schedules import decoding_faults
 from trading_desk import Strategy, stocks
 
+from outsample.trading.interactive_brokers import InteractiveBrokers
+
 
 @pytest.fixture
 def tws(monkeypatch):
     """At 15:00 in New York on Tuesday 4 June 2024."""
     monkeypatch.setattr(Client, "MaxRequests", 0)
+    monkeypatch.setattr(InteractiveBrokers, "pause", lambda _: None)
     with FakeTws(stocks()) as server, decoding_faults() as undecoded:
         yield server
     assert not server.errors

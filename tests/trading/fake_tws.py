@@ -200,6 +200,8 @@ class _Session(socketserver.StreamRequestHandler):
             self.error(-1, fault, "Connectivity between IB and TWS has changed.")
             if fault in (1100, 2110) and request == "positions":
                 return self.say(62, 1)
+        if fault == "lag" and self.tws.trades:
+            return self.lagging(request, fields)
         if fault == "stall":
             return None
         with self.tws.changed:
@@ -211,6 +213,14 @@ class _Session(socketserver.StreamRequestHandler):
             self.out = [b"".join(self.out)[: sum(map(len, self.out)) // 2]]
             raise HangUpError
         return None
+
+    def lagging(self, request, fields):
+        """Answer as if the last execution had not yet happened."""
+        trade = self.tws.trades.pop()
+        self.tws.move(trade.ticket.stock.symbol, -trade.shares)
+        getattr(self, request)(fields)
+        self.tws.move(trade.ticket.stock.symbol, trade.shares)
+        self.tws.trades.append(trade)
 
     def start(self, fields):
         tws, client = self.tws, int(fields[2])

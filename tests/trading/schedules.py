@@ -5,7 +5,7 @@ import random
 import re
 import threading
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from unittest.mock import patch
 
@@ -66,12 +66,12 @@ class Schedule:
                 self.troubled_run()
             # Now and then nobody notices the trouble before the auction.
             if not troubled or self.random.random() < 0.7:
-                self.calm_run()
+                self.calmly(self.trade)
                 self.check_book(day)
             self.auction(troubled)
             self.tws.at(f"{day} 18:00")
             if not troubled or self.random.random() < 0.5:
-                self.strategy.reconcile()
+                self.calmly(self.strategy.reconcile)
             else:
                 self.record.faults["fills unread at midnight"] += 1
         self.check_journal()
@@ -141,6 +141,8 @@ class Schedule:
                 ]
             )
             faults[request, draw.randint(1, 3)] = draw.choice([*LINK_FAULTS, "stall"])
+        if draw.random() < 0.5:
+            faults[draw.choice(["positions", "executions"]), draw.randint(2, 3)] = "lag"
         if draw.random() < 0.2:
             faults["positions", draw.randint(1, 3)] = "stall"
 
@@ -193,9 +195,9 @@ class Schedule:
         except Crash:
             self.record.faults["crash"] += 1
 
-    def calm_run(self):
+    def calmly(self, command):
         try:
-            self.trade()
+            command()
         except InputError as error:
             # Only a partial fill that nobody read before midnight may need a person, who has the statement.
             offered = dict(re.findall(r"filled that much: --owns (\w+)=(-?\d+)", str(error)))
@@ -203,7 +205,7 @@ class Schedule:
                 raise
             self.record.declarations += 1
             self.strategy.reconcile(owns=offered)
-            self.trade()
+            command()
 
     def auction(self, troubled):
         tws = self.tws
@@ -244,19 +246,20 @@ def _without_guard(guard):
             interactive_brokers.InteractiveBrokers, "cancel", lambda _, orders: {each.ref for each in orders}
         ),
         "counting live orders": patch.object(Desk, "name", lambda *given: replace(name(*given), working=0)),
-        "committing before sending": patch.object(Journal, "saving", contextmanager(lambda _: iter([None]))),
+        "committing before sending": patch.object(Journal, "saving", lambda _: nullcontext()),
         "replacing corrected fills": patch.object(
             interactive_brokers, "_execution", lambda fill: replace(listed(fill), id=fill.execution.execId)
         ),
     }[guard]
 
 
-GUARDS = (
-    "withdrawing unheard orders",
-    "counting live orders",
-    "committing before sending",
-    "replacing corrected fills",
-)
+GUARDS = {
+    "withdrawing unheard orders": "duplicates",
+    "counting live orders": "duplicates",
+    "committing before sending": "lost",
+    "replacing corrected fills": "missed",
+}
+"""Each with the kind of failure that it prevents."""
 
 
 def play(seed, folder, without=None):
@@ -265,6 +268,7 @@ def play(seed, folder, without=None):
         tws, undecoded = stack.enter_context(FakeTws(stocks())), stack.enter_context(decoding_faults())
         # The library's limit of 45 requests a second has a test of its own.
         stack.enter_context(patch.object(Client, "MaxRequests", 0))
+        stack.enter_context(patch.object(interactive_brokers.InteractiveBrokers, "pause", lambda _: None))
         if without:
             stack.enter_context(_without_guard(without))
         schedule = Schedule(seed, tws, folder)

@@ -86,3 +86,5 @@ def test_monthly_characteristics_go_through_nn3_to_paper_orders(tmp_path):
     assert (
         outsample.reconcile(run, as_of=daily.dates[ends[-2] + 1].item(), daily_prices=daily).positions == outcome.orders
     )
+    with pytest.raises(InputError, match="Give --daily-prices again"):
+        outsample.flatten(run)

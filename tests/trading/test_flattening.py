@@ -15,7 +15,7 @@ def test_flatten_cancels_closes_once_and_halts(invested, tws):
     invested.flatten()
     assert sorted((each.stock.symbol, each.shares) for each in tws.working()) == sorted(CLOSING.items())
     assert {(each.type, each.tif) for each in tws.working()} == {("MKT", "DAY")}
-    with pytest.raises(InputError, match="flattened on 2024-06-05"):
+    with pytest.raises(InputError, match="halted: `outsample flatten`"):
         invested.trade(LARGER)
     tws.auction()
     assert not tws.held()
@@ -35,7 +35,7 @@ def test_a_closing_order_that_can_no_longer_be_cancelled_is_reported(invested, t
 
 def test_a_dispute_in_one_name_does_not_hold_up_the_others(invested, tws):
     tws.move("BBB", -100)
-    assert "--owns BBB=300" in repr(invested.flatten(timeout_seconds=0.5))
+    assert "--owns BBB=300" in repr(invested.flatten())
     tws.auction()
     assert tws.held() == {"BBB": 300}
 

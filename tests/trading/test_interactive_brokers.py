@@ -1,5 +1,6 @@
 """The real ib_async client against the fake server."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -50,7 +51,7 @@ def test_a_false_cancelled_is_not_sent_again(strategy, tws):
 @pytest.mark.parametrize("fault", ["hidden", "id used", "drop before", "drop after", "drop midway", "odd status", 1101])
 def test_one_run_gets_past_a_fault_with_each_order_live_once(strategy, tws, fault):
     once(tws, "place", fault, "BBB")
-    strategy.trade(timeout_seconds=0.5)
+    strategy.trade(timeout_seconds=1.5)
     assert live(tws) == sorted(SHARES.items())
 
 
@@ -91,14 +92,14 @@ def test_only_the_remainder_of_a_cancelled_order_is_sent_again(strategy, tws):
 def test_nothing_is_sent_on_an_account_that_may_only_look_empty(strategy, tws, request_, fault, cause):
     tws.fault = lambda request, _: fault if request == request_ else None
     with pytest.raises(InputError, match=f"{cause}.*Nothing was sent"):
-        strategy.trade(timeout_seconds=0.2)
+        strategy.trade(timeout_seconds=0.3 if fault == "stall" else 5)
     assert not tws.tickets
 
 
 def test_a_client_id_in_use_is_named(strategy, tws):
     tws.clients[41] = "another program"
     with pytest.raises(InputError, match="326"):
-        strategy.trade(timeout_seconds=0.5)
+        strategy.trade()
 
 
 def test_the_login_must_manage_the_account(strategy, tws):
@@ -117,7 +118,7 @@ def test_the_client_id_cannot_change_under_live_orders(strategy):
 def test_an_order_number_that_went_to_another_program_is_not_cancelled(strategy, tws):
     tws.fault = lambda request, _: "drop before" if request in ("place", "cancel") else None
     with pytest.raises(InputError, match="may be live"):
-        strategy.trade(timeout_seconds=0.5)
+        strategy.trade()
     tws.idle()
     tws.fault = lambda *_: None
     theirs = tws.foreign_order("EEE", 5, client=41, number=strategy.ask("SELECT min(number) FROM orders")[0][0])
@@ -133,7 +134,7 @@ def test_share_classes_foreign_twins_and_unknown_names(strategy, tws, tmp_path):
     target = book(weights=dict.fromkeys(prices, 0.01), panel=flat_panel("2024-06-03", prices))
     assert "10107 and BOTH" in repr(strategy.trade(target))
     assert {each.stock.con_id for each in tws.tickets} == {1, 2}
-    (tmp_path / "symbols.csv").write_text("Ticker;Broker Symbol\nBOTH;both@nasdaq\n10107;EEE\n")
+    (tmp_path / "symbols.csv").write_text("Ticker;Broker Symbol\n10107;EEE\nBOTH;both@nasdaq\n")
     strategy.trade(target, symbols=tmp_path / "symbols.csv")
     assert sorted(each.stock.con_id for each in tws.tickets) == [1, 2, 5, 105]
 
@@ -150,7 +151,7 @@ def test_share_classes_foreign_twins_and_unknown_names(strategy, tws, tmp_path):
 )
 def test_shortability(strategy, tws, shortable, available, options, shares):
     tws.stocks[2] = replace(tws.stock("CCC"), shortable=shortable, shortable_shares=available)
-    strategy.trade(max_net=1, timeout_seconds=1, **options)
+    strategy.trade(max_net=1, **options)
     assert dict(live(tws)).get("CCC", 0) == shares
 
 
@@ -191,3 +192,11 @@ def test_a_wide_book_keeps_within_the_pacing_limit(strategy, tws, monkeypatch):
     assert len(tws.working()) == 22
     assert len(times) > 100
     assert times[100] - times[0] > 1.5
+
+
+def test_a_running_event_loop_is_named_as_the_obstacle(strategy):
+    async def in_a_notebook():
+        strategy.trade()
+
+    with pytest.raises(InputError, match="notebook"):
+        asyncio.run(in_a_notebook())

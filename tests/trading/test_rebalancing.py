@@ -147,6 +147,8 @@ def test_a_loss_today_halts_the_strategy_and_cancels_its_orders_until_it_is_resu
     tws.stock("AAA").price = 67
     invested.trade(target)
     tws.stock("AAA").price = 66.5
+    assert "lost 10,050" in repr(invested.trade(target, send=False))
+    assert tws.working()
     with pytest.raises(InputError, match="lost 10,050 from 2024-06-04 to 2024-06-05"):
         invested.trade(target)
     assert not tws.working()

@@ -52,8 +52,8 @@ def test_after_midnight_a_partial_fill_needs_the_users_word(strategy, tws):
     tws.auction()
     tws.at("2024-06-05 15:00")
     with pytest.raises(InputError, match="filled that much: --owns AAA=120"):
-        strategy.trade(WEDNESDAY, timeout_seconds=0.5)
-    strategy.reconcile(owns="aaa=120", timeout_seconds=0.5)
+        strategy.trade(WEDNESDAY)
+    strategy.reconcile(owns="aaa=120")
     assert strategy.trade(WEDNESDAY).orders == {"AAA": 180}
 
 
@@ -85,7 +85,6 @@ def test_an_order_that_outlives_its_session_is_cancelled_before_the_next(strateg
 
 @pytest.mark.parametrize("quoted", [True, False])
 def test_a_split_stops_the_run_and_once_declared_is_neither_a_trade_nor_a_loss(invested, tws, quoted):
-    invested.options["timeout_seconds"] = 0.5
     tws.move("AAA", 300 * 0.25)
     tws.move("CCC", 1350)
     for symbol, price in {"AAA": 80, "CCC": 200}.items():
@@ -104,7 +103,6 @@ def test_a_split_stops_the_run_and_once_declared_is_neither_a_trade_nor_a_loss(i
 
 
 def test_an_outside_trade_stops_the_run_until_it_is_declared(invested, tws):
-    invested.options["timeout_seconds"] = 0.5
     tws.move("AAA", 37)
     with pytest.raises(InputError, match=r"holds 337.*someone else traded it: --owns AAA=300"):
         invested.trade(book("2024-06-04", {}))
@@ -130,7 +128,7 @@ def test_a_renamed_ticker_keeps_its_position(invested, tws):
 
 def test_a_copy_with_another_journal_stops_and_can_take_over(strategy, tws, tmp_path):
     strategy.trade()
-    copy = Strategy(tws, tmp_path / "elsewhere" / "run", {"timeout_seconds": 0.5})
+    copy = Strategy(tws, tmp_path / "elsewhere" / "run")
     with pytest.raises(InputError, match="Another copy has traded with another journal"):
         copy.trade()
     with pytest.raises(InputError, match="still working"):
@@ -152,4 +150,14 @@ def test_a_journal_that_cannot_be_read_is_neither_used_nor_changed(invested, tws
     with pytest.raises(InputError, match="has format 2" if damage == "newer" else "restore it from a backup"):
         invested.trade(WEDNESDAY)
     assert path.read_bytes() == content
+    assert len(tws.tickets) == 4
+
+
+@pytest.mark.parametrize("lagging", ["positions", "executions"])
+def test_an_answer_that_lags_a_fill_is_asked_for_again(strategy, tws, lagging):
+    strategy.trade()
+    tws.fill(tws.tickets[0], 100)
+    faults = iter(["lag", "lag"])
+    tws.fault = lambda request, _: next(faults, None) if request == lagging else None
+    assert strategy.trade().positions == {"AAA": 100}
     assert len(tws.tickets) == 4

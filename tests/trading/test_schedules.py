@@ -24,7 +24,8 @@ def test_no_order_is_duplicated_or_lost_and_the_book_is_reached(seed, tmp_path):
 
 @pytest.mark.parametrize("guard", GUARDS)
 def test_the_schedules_fail_without_a_guard(guard, tmp_path):
-    assert any(play(seed, tmp_path / str(seed), without=guard).failures for seed in range(40))
+    records = (play(seed, tmp_path / str(seed), without=guard) for seed in range(40))
+    assert any(getattr(record, GUARDS[guard]) for record in records)
 
 
 def test_a_process_killed_while_sending_leaves_no_lock_and_no_duplicate(strategy, tws):

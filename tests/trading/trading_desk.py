@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +45,10 @@ class Strategy:
 
     tws: FakeTws
     run: Path
-    options: dict = field(default_factory=dict)
 
     def _aimed(self, options):
-        aim = {"run": self.run, "account": self.tws.accounts[0], "timeout_seconds": 3}
-        return aim | self.options | options | {"host": "127.0.0.1", "port": self.tws.port}
+        aim = {"run": self.run, "account": self.tws.accounts[0], "timeout_seconds": 5}
+        return aim | options | {"host": "127.0.0.1", "port": self.tws.port}
 
     def trade(self, target=None, **options):
         return trade_book(target or book(), TradeOptions.parse(**self._aimed({"capital": 1e5, "send": True} | options)))

@@ -38,7 +38,8 @@ def open_desk(options: AccountOptions, prices: Callable[[], Prices], *, send: bo
     with open_journal(path, options.run.resolve().name) as journal:
         broker: Broker
         if options.account is None:
-            broker = PaperBroker(path.with_name("paper-broker.sqlite"), prices(), journal.setting("cost_bps") or 0)
+            _keep_units(journal, market := prices())
+            broker = PaperBroker(path.with_name("paper-broker.sqlite"), market, journal.setting("cost_bps") or 0)
             place = "the built-in paper broker"
         else:
             _keep_client_id(journal, options.client_id)
@@ -46,6 +47,14 @@ def open_desk(options: AccountOptions, prices: Callable[[], Prices], *, send: bo
             broker = InteractiveBrokers(address, _read_symbols(options))
             place = f"{options.account} at Interactive Brokers ({'LIVE' if options.is_live else 'paper'})"
         yield Desk(journal, broker, place, send)
+
+
+def _keep_units(journal: Journal, prices: Prices) -> None:
+    if journal.last_number() and journal.setting("index_units") != prices.is_index:
+        held = "real shares. Give --daily-prices again" if prices.is_index else "units of a return index, not shares"
+        raise InputError(f"This paper account trades {held}. To change that, start another with --journal FOLDER.")
+    with journal.saving():
+        journal.set("index_units", prices.is_index)
 
 
 def _keep_client_id(journal: Journal, client_id: int) -> None:

@@ -79,13 +79,13 @@ def flatten(run: Any, data: Any = None, **options: Any) -> Outcome:
     chosen = FlattenOptions.parse(run=run, data=data, **options)
     check_has_traded(chosen)
     with open_desk(chosen, lambda: _paper_prices(chosen), send=chosen.send) as desk:
-        return desk.work(lambda: close_everything(desk))
+        return close_everything(desk)
 
 
 def reconcile(run: Any, data: Any = None, **options: Any) -> Outcome:
     """Record the strategy's fills and check its positions against the account. No order is sent or cancelled."""
     chosen = ReconcileOptions.parse(run=run, data=data, **options)
-    if not chosen.owns:
+    if not (chosen.owns and chosen.run.is_dir()):
         check_has_traded(chosen)
     with open_desk(chosen, lambda: _paper_prices(chosen), send=False) as desk:
         if chosen.split:

@@ -9,13 +9,18 @@ from outsample.trading.reconciliation import Standing
 
 
 def close_everything(desk: Desk) -> Outcome:
-    journal, broker = desk.journal, desk.broker
-    standing = desk.settle()
+    """The halt comes first, so that it holds even if the broker cannot be reached."""
     if desk.send:
-        with journal.saving():
-            journal.set("halted", f"it was flattened on {broker.calendar.today(broker.now())}")
-            journal.set("book", "")
-            journal.update("target", dict.fromkeys(standing.holdings))
+        with desk.journal.saving():
+            desk.journal.set("halted", "`outsample flatten` was given")
+            desk.journal.set("book", "")
+            desk.journal.update("target", dict.fromkeys(desk.journal.holdings()))
+    return desk.work(lambda: _close(desk))
+
+
+def _close(desk: Desk) -> Outcome:
+    broker, standing = desk.broker, desk.settle()
+    if desk.send:
         if auction_orders := [order for order in standing.live if order.kind != "market"]:
             desk.call_off(auction_orders)
             standing = desk.settle()

@@ -11,7 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -45,6 +45,10 @@ _UNSET = sys.float_info.max
 """What the library puts in a number that the server left empty."""
 _US_EXCHANGES = {"NYSE", "NASDAQ", "ISLAND", "AMEX", "ARCA", "BATS", "IEX"}
 
+_LOG = logging.getLogger("ib_async")
+# Left without a handler, it would print a false "Canceled order" on the terminal.
+_LOG.addHandler(logging.NullHandler())
+
 
 @dataclass(frozen=True)
 class Address:
@@ -61,9 +65,6 @@ class InteractiveBrokers:
     def __init__(self, address: Address, symbols: Mapping[str, str]) -> None:
         self._library = require("ib_async", "Trading through Interactive Brokers")
         self._address, self._symbols = address, symbols
-        # Left without a handler, its log would print a false "Canceled order" on the terminal.
-        if not (log := logging.getLogger("ib_async")).handlers:
-            log.addHandler(logging.NullHandler())
 
     @property
     def calendar(self) -> Calendar:
@@ -83,7 +84,8 @@ class InteractiveBrokers:
         ib.errorEvent += self._on_error
         ib.openOrderEvent += self._on_order
         ib.orderStatusEvent += self._on_status
-        try:
+        with _own_event_loop(), ExitStack() as leaving:
+            leaving.callback(self._disconnect)
             with self._talking():
                 ib.connect(
                     address.host,
@@ -99,11 +101,10 @@ class InteractiveBrokers:
                 ib.client.updateReqId(last_number + 1)
                 self._clock_ahead: timedelta = ib.reqCurrentTime() - datetime.now(UTC)
             yield
-        finally:
-            with suppress(OSError):
-                ib.disconnect()
-                # The socket closes only when the loop next runs, and until then the client id is taken.
-                ib.sleep(0)
+
+    def _disconnect(self) -> None:
+        with suppress(OSError):
+            self._ib.disconnect()
 
     def _check_account(self) -> None:
         if self._address.account not in (accounts := self._ib.managedAccounts()):
@@ -257,6 +258,18 @@ class InteractiveBrokers:
         except (OSError, self._library.RequestError) as error:
             cause = self._spoiled or re.sub(r"[\[\]']", "", str(error)) or "a request timed out"
             raise BrokerInterruptedError(f"{self._address.host}:{self._address.port}: {cause}") from error
+
+
+@contextmanager
+def _own_event_loop() -> Iterator[None]:
+    """Its end closes the socket, which frees the client id, and stops what a broken connection left running."""
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise InputError("A notebook's event loop blocks the broker's. Trade from the command line or a script.")
+    with asyncio.Runner() as runner:
+        # Each abandoned request would print a traceback of the same disconnect.
+        runner.get_loop().set_exception_handler(lambda _, context: _LOG.warning("%s", context))
+        yield
 
 
 def _groups(items: list[Any]) -> list[list[Any]]:

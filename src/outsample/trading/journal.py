@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from datetime import date, datetime
@@ -125,7 +125,11 @@ class Journal:
     def _orders(self, condition: str, value: str) -> list[Order]:
         names = ", ".join(each.name for each in fields(Order))
         rows = self.database.execute(f"SELECT {names} FROM progress WHERE {condition} ORDER BY number", (value,))
-        read = {"session": date.fromisoformat, "due": datetime.fromisoformat, "expires": datetime.fromisoformat}
+        read: dict[str, Callable[[str], Any]] = {
+            "session": date.fromisoformat,
+            "due": datetime.fromisoformat,
+            "expires": datetime.fromisoformat,
+        }
         return [Order(**dict(row) | {name: parse(row[name]) for name, parse in read.items()}) for row in rows]
 
     def last_number(self) -> int:

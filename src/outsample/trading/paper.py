@@ -148,7 +148,7 @@ class PaperBroker:
     def _final_price(self, stock: sqlite3.Row, row: int) -> float | None:
         """What a holder gets once prices have ended, as in the backtest. None while it may be only a gap."""
         panel, column = self._prices.panel, self._prices.column(stock["ticker"])
-        bars = np.flatnonzero(panel.has_bar[: row + 1, column]) if column is not None else ()
+        bars = np.flatnonzero(panel.has_bar[: row + 1, column]) if column is not None else np.empty(0)
         if not len(bars):
             gone = row - self._prices.row(date.fromisoformat(stock["day"]))
             return stock["price"] if gone >= _BARS_UNTIL_DELISTED else None

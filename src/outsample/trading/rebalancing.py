@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from outsample.display import listed
+from outsample.display import listed, show
 from outsample.errors import InputError
 from outsample.tasks.target_book import TargetBook
 from outsample.trading.broker import Quote
@@ -56,6 +56,8 @@ class Rebalance:
         standing = replace(standing, holdings=self._journal.holdings())
         targets = self._targets(standing)
         steps = self._plan(standing, targets)
+        if shared := [step.name.ticker for step in steps if step.shares and step.name.outside]:
+            self._notes.append(f"The account holds shares of {listed(shared)} that are not this strategy's, and stay.")
         if not_now:
             self._notes.append(not_now)
         elif self.desk.send:
@@ -75,8 +77,8 @@ class Rebalance:
         notes = [
             self.desk.account_for_orders(steps),
             *self._notes,
-            f"Once these fill: gross exposure {gross:.2f} and net {net:+.2f} of the capital. Profit so far: "
-            f"{self._profit:+,.0f}, before dividends and borrow fees.",
+            f"Once these fill: gross exposure {gross:.2f} and net {show(net, '+.2f')} of the capital. Profit so far: "
+            f"{show(self._profit, '+,.0f')}, before dividends and borrow fees.",
         ]
         return self.desk.outcome(self._heading(), standing, steps, self.slot.session, notes)
 
@@ -111,23 +113,26 @@ class Rebalance:
 
     def _check_loss(self, standing: Standing) -> None:
         journal, today = self._journal, self._broker.calendar.today(self._broker.now())
-        with journal.saving():
-            if self.options.resume and journal.setting("halted"):
+        if self.options.resume:
+            with journal.saving():
                 journal.set("halted", "")
                 journal.set("resumed", [str(today), self._profit])
-            # The limit is on the capital that made the loss, not on one given today.
-            limit = self.options.max_daily_loss * (journal.setting("capital") or self._capital)
-            halted = journal.setting("halted") or excessive_loss(journal, self.prices.day, today, self._profit, limit)
+        # The limit is on the capital that made the loss, not on one given today.
+        limit = self.options.max_daily_loss * (journal.setting("capital") or self._capital)
+        halted = journal.setting("halted") or excessive_loss(journal, self.prices.day, today, self._profit, limit)
+        if not halted:
+            return
+        ways_on = "`outsample flatten` closes its positions, and --send --resume trades on."
+        if not self.desk.send:
+            self._notes.append(f"--send would be refused, and the strategy halted: {halted}. {ways_on}")
+            return
+        with journal.saving():
             journal.set("halted", halted)
-        if halted:
-            live = standing.live
-            if self.desk.send:
-                self.desk.call_off([order for order in live if order.kind != "market"])
-                live = self.desk.settle().live
-            raise InputError(
-                f"The strategy is halted: {halted}. No order was sent, and {len(live)} earlier ones are still live. "
-                "`outsample flatten` closes its positions, and --send --resume trades on."
-            )
+        self.desk.call_off([order for order in standing.live if order.kind != "market"])
+        live = len(self.desk.settle().live)
+        raise InputError(
+            f"The strategy is halted: {halted}. Nothing new was sent; orders still live: {live}. {ways_on}"
+        )
 
     def _choose_slot(self) -> str:
         """Find the auction, and say why nothing may be sent now, if that is so."""
@@ -156,7 +161,7 @@ class Rebalance:
                     "to date, or allow a late trade with --max-late."
                 )
             return f"This book was traded, and its cut-off has passed. The next one needs data after {bar}."
-        if upcoming > due:
+        if upcoming > due and self._journal.setting("book") != self._digest:
             self._notes.append(f"The study traded this book on {calendar.days[due]}, so these orders are late.")
         if now < self.slot.opens:
             return f"Sent now, orders would reach an earlier auction. Run again from {calendar.local(self.slot.opens)}."
@@ -216,7 +221,7 @@ class Rebalance:
     def _check_limits(self, steps: Sequence[Step]) -> None:
         if found := self._breaches(steps):
             raise InputError(
-                f"No order was sent. {' '.join(found[-3:])} Run without --send to see the orders and what is left "
+                f"The orders were not sent. {' '.join(found[-3:])} Run without --send to see them and what is left "
                 "out, and raise a limit only if they are what you want."
             )
 
