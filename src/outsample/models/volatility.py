@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from arch import arch_model
+from arch import univariate
 from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
 from sklearn.base import RegressorMixin
@@ -51,6 +51,13 @@ class HAR(RegressorMixin, Estimator):
         return {"coefficients": {"intercept": self.intercept_, **slopes} if self.intercept else slopes}
 
 
+class _UsualStart(univariate.GARCH):
+    """arch's search of a grid for starting values takes a quarter of a fit, and ends near these."""
+
+    def starting_values(self, resids: Any) -> Any:
+        return np.array([0.02, 0.1, 0.88])
+
+
 class GARCH(Estimator):
     """Bollerslev's (1986) GARCH(1,1) with zero mean, estimated by arch and then run forward with frozen parameters.
 
@@ -69,7 +76,7 @@ class GARCH(Estimator):
         moves = _pooled_sample(X) if self.pooled else X.series[np.sort(X.ends), 0].astype(np.float64)
         # The optimiser's tolerances suit numbers near one.
         self.level_ = float(np.mean(moves**2))
-        model = arch_model(moves / np.sqrt(self.level_), mean="Zero", rescale=False)
+        model = univariate.ZeroMean(moves / np.sqrt(self.level_), volatility=_UsualStart(), rescale=False)
         found = model.fit(disp="off", show_warning=False, tol=_TOLERANCE_A_BAR * len(moves))
         self.omega_, self.alpha_, self.beta_ = (max(float(each), 0.0) for each in found.params)
         self.converged_ = not found.convergence_flag

@@ -112,6 +112,11 @@ def test_har_plus_is_a_baseline_exactly_when_another_model_sees_its_inputs(bars,
     assert roles(quick(bars, vix=vix), "model") == {"har_plus"}
 
 
+def test_the_baselines_can_run_alone(bars, quick):
+    result = quick(bars, models="HAR,garch")
+    assert (result.verdicts, len(result.summary["entries"])) == ({}, 4)
+
+
 def test_an_informative_index_beats_the_baselines_and_noise_does_not(simulate, quick):
     moving, calm = simulate(5000, 1, swing=0.2), simulate(5000, 2, swing=0)
     options = {"train": 750, "trade": 2500, "horizon": 5, "metric": "rmse"}

@@ -80,7 +80,7 @@ class Study:
         measures = Measures.of(panel, measure, options.horizon or WINDOWS[panel.frequency].horizon)
         models, notes = _default_models(panel, measures) if options.models is None else (options.models, ())
         contenders = line_up(
-            [model for model in models if model not in (*BASELINES, TRAILING)],
+            [model for model in models if str(model).lower() not in (*BASELINES, TRAILING)],
             options.params,
             Labels(None, LABEL),
             sizes=PANEL_SIZES if measures.pooled else ONE_SERIES_SIZES,
