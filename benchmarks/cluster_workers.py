@@ -1,6 +1,6 @@
 """The S&P 500 study on one Dask worker and on two, beside a local run. Each worker has one thread.
 
-By default ten folds are run. With --whole, all 26 are, which takes about 12 minutes on two cores. With --large,
+By default four folds are run. With --whole, all 26 are, which takes about 12 minutes on two cores. With --large,
 one fit of each model is made on a simulated fold of 10,000 names instead, for sizing a cluster.
 """
 
@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from harness import SP500, SP500_MEMBERS, measure
 
 LOOPBACK = "127.0.0.1"
 WIDTH = 31
-SOME_FOLDS = ("--start", "2008-01-02", "--end", "2017-12-01")
+SOME_FOLDS = ("--start", "2010-01-04", "--end", "2013-12-19")
 
 
 class Farm:
@@ -77,8 +78,9 @@ def main(whole: bool, scratch: Path) -> None:
     with farm(scratch) as cluster:
         for name in ("1 worker", "2 workers"):
             cluster.add()
-            # A worker that has just started has yet to import the libraries, and the first has done so by its turn.
-            cluster.client.run(__import__, "outsample.fitting.runner", on_error="ignore")
+            # Imports are paid once in a cluster's life, so they are charged to neither run.
+            cluster.client.run_on_scheduler(_import_libraries)
+            cluster.client.run(_import_libraries)
             processes = [psutil.Process(worker.pid) for worker in cluster.workers]
             before = sum(sum(each.cpu_times()[:2]) for each in processes)
             done = run(name, "--scheduler", cluster.address)
@@ -122,6 +124,11 @@ def _one_fit(scratch: Path, model: str, train_rows: int) -> tuple[float, float]:
         fold = Fold(rows[:size], rows[size * 4 // 5 : size], rows[size : size * 4 // 3])
         run(problem, [fold], [contender.entry], seeds=1, jobs=1)
     return time.process_time() - began, _peak_gb()
+
+
+def _import_libraries() -> None:
+    for name in ("outsample.fitting.runner", "outsample.fitting.on_worker", "lightgbm"):
+        import_module(name)
 
 
 def _peak_gb() -> float:
