@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy.optimize import brentq
 from sklearn.base import clone
 
 from outsample.data.panel import Grid
@@ -16,6 +17,7 @@ from outsample.models.covariance import Method, covariance
 from outsample.models.inputs import Estimator, Floats
 from outsample.problem.windows import unmarked
 
+_ROUNDING = 1e-12
 _DUST = 1e-6
 """A solver stops just short of zero, and nobody would trade what it leaves."""
 
@@ -71,8 +73,6 @@ class Equal(Rule):
 class InverseVolatility(Rule):
     def weights(self, outlook: Outlook) -> Floats:
         """In proportion, as far as the limits allow."""
-        from scipy.optimize import brentq
-
         shares = 1 / outlook.returns.std(axis=0)
         shares /= shares.sum()
         limits = outlook.lowest, outlook.highest
@@ -109,10 +109,11 @@ class TargetReturn(Rule):
         from outsample.models.optimisers import markowitz
 
         target, boldest = outlook.expected.mean() if self.target is None else self.target, outlook.boldest()
-        if target > boldest @ outlook.expected + 1e-12:
+        if target > boldest @ outlook.expected + _ROUNDING:
             self.note_ = "the target was out of reach, and it held the highest expected return that the limits allow"
-            return boldest
-        return markowitz(outlook, target=target)
+        if np.ptp(outlook.expected) < _ROUNDING:
+            return markowitz(outlook)
+        return boldest if target > boldest @ outlook.expected - _ROUNDING else markowitz(outlook, target=target)
 
 
 class MaximumSharpe(Rule):
@@ -165,8 +166,9 @@ class ClusterPick(Rule):
         merit = outlook.expected / deviations if self.pick == "sharpe" else -deviations
         if self.pick == "central":
             merit = -np.sum(grouping.distances(dissimilar, "correlation"), axis=1, where=groups == groups[:, None])
-        weights = np.zeros(assets)
-        weights[[np.argmax(np.where(groups == group, merit, -np.inf)) for group in range(count)]] = 1 / count
+        weights = np.full(assets, max(outlook.lowest, 0.0))
+        picks = [np.argmax(np.where(groups == group, merit, -np.inf)) for group in range(count)]
+        weights[picks] += (1 - weights.sum()) / count
         return weights
 
 
@@ -176,14 +178,11 @@ class Allocator(Estimator):
     def __init__(self, rule: Any, *, method: Method, components: int, lowest: float, highest: float) -> None:
         self._store(locals())
 
-    def outlook(self, returns: Grid, expected: Floats) -> Outlook:
-        return Outlook(tamed(returns), expected, self.method, self.components, self.lowest, self.highest)
-
     def fit(self, X: Grid) -> Self:
         returns, chosen, expected = unmarked(X)
-        outlook, rule = self.outlook(returns, expected), clone(self.rule)
-        if len(expected) == 1:
-            rule = Equal()
+        limits = self.lowest, self.highest
+        outlook = Outlook(tamed(returns), expected.astype(np.float64), self.method, self.components, *limits)
+        rule = clone(self.rule) if len(expected) > 1 else Equal()
         rule.fit(outlook if isinstance(rule, Rule) else outlook.returns)
         weights = np.array(rule.weights_, float)
         if weights.shape != expected.shape or not np.isfinite(weights).all():

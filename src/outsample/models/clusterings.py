@@ -19,7 +19,9 @@ from outsample.problem.windows import unmarked
 _CELLS_AT_ONCE = 1 << 22
 _MOST_PAIRED = 5000
 """Points that an outside estimator's new points are compared with."""
-_QUANTILES = np.linspace(0, 1, 201)
+_QUANTILES, _DECILES = np.linspace(0, 1, 201), np.array([0.1, 0.5, 0.9])
+_REACH = 2
+"""Times the range from the first decile to the last: five standard deviations of a normal column."""
 
 
 class KMeans(Estimator):
@@ -125,16 +127,21 @@ class RowScale:
     """Puts a table's columns on one scale, learned from training rows. A gap takes the column's median."""
 
     def __init__(self, values: Grid, scale: str) -> None:
-        self.scale, self.quantiles = scale, np.nanquantile(values, _QUANTILES if scale == "rank" else [0.5], axis=0)
+        self.scale, self.quantiles = scale, np.nanquantile(values, _QUANTILES if scale == "rank" else _DECILES, axis=0)
+        low, median, high = self.quantiles if scale == "clipped" else np.zeros((3, values.shape[1]))
+        # Financial ratios run to thousands of times their usual size, and each such row would be a group of its own.
+        reach = np.where(high > low, _REACH * (high - low), np.inf)
+        self.lowest, self.highest = median - reach, median + reach
+        values = values.clip(self.lowest, self.highest)
         self.centre, self.spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
 
     def points(self, values: Grid, distance: Distance) -> Floats:
         values = np.where(np.isnan(values), self.quantiles[len(self.quantiles) // 2], values)
-        if self.scale == "zscore":
-            values = (values - self.centre) / self.spread
-        elif self.scale == "rank":
+        if self.scale == "rank":
             for column, edges in zip(values.T, self.quantiles.T, strict=True):
                 column[:] = (edges.searchsorted(column) + edges.searchsorted(column, "right")) / (2 * len(edges))
+        elif self.scale != "none":
+            values = (values.clip(self.lowest, self.highest) - self.centre) / self.spread
         return grouping.placed(values, distance)
 
 

@@ -20,13 +20,12 @@ def tamed(returns: Grid) -> Floats:
 
     One wrong price would otherwise be a whole factor, and it takes hindsight to know which prices are wrong.
     """
-    returns = np.where(np.isnan(returns), 0.0, returns)
-    wild = np.flatnonzero(np.maximum(returns.max(axis=0), -returns.min(axis=0)) > _LEAST_CAP)
-    for asset in wild:
-        sizes = np.abs(returns[:, asset])
+    known: Floats = np.where(np.isnan(returns), 0.0, returns)
+    for asset in np.flatnonzero(np.maximum(known.max(axis=0), -known.min(axis=0)) > _LEAST_CAP):
+        sizes = np.abs(known[:, asset])
         cap = max(_CAP_IN_MEDIANS * np.median(sizes[sizes > 0]), _LEAST_CAP)
-        returns[:, asset] = returns[:, asset].clip(-cap, cap)
-    return returns
+        known[:, asset] = known[:, asset].clip(-cap, cap)
+    return known
 
 
 def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
@@ -124,5 +123,6 @@ class Rebuilder(Estimator):
         return np.asarray(self.estimator_.inverse_transform(codes), float)
 
     def explain(self, names: Sequence[str]) -> dict[str, Any]:
-        own = self.estimator_.explain(names) if hasattr(self.estimator_, "history_") else {}
+        inner: Any = self.estimator_
+        own = inner.explain(names) if hasattr(inner, "history_") else {}
         return {**own, "pca": self.pca_, "explained": float(self.explained_)}

@@ -8,6 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist, pdist, squareform
 
+from outsample.data.panel import Grid
 from outsample.models.inputs import Floats
 
 Distance = Literal["correlation", "euclidean", "manhattan"]
@@ -15,11 +16,11 @@ Groups = NDArray[np.int64]
 """A group for each point, from 0; -1 for a point in none."""
 
 
-def placed(points: Floats, distance: Distance) -> Floats:
+def placed(points: Grid, distance: Distance) -> Floats:
     """For correlation, each row centred and of length 1: two then lie sqrt(2 (1 - correlation)) apart."""
     if distance != "correlation":
-        return np.ascontiguousarray(points)
-    centred = np.ascontiguousarray(points - points.mean(axis=1, keepdims=True))
+        return np.ascontiguousarray(points, float)
+    centred = np.ascontiguousarray(points - points.mean(axis=1, keepdims=True), float)
     lengths = np.linalg.norm(centred, axis=1, keepdims=True)
     return centred / np.where(lengths > 0, lengths, 1)
 

@@ -13,9 +13,6 @@ from outsample.models.networks.settings import Schedule
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-_INPUT_SHARE = 0.5
-"""Market moves have fat tails, which would flatten tanh at full size."""
-
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Autoencoder(Network):
@@ -25,16 +22,23 @@ class Autoencoder(Network):
     """By default 3."""
     hidden: tuple[int, ...] = (24,)
     activation: str = "tanh"
-    batch_size: int | None = 256
-    learning_rate: float = 0.02
+    epochs: int = 200
+    batch_size: int | None = 128
+    learning_rate: float = 0.04
     schedule: Schedule = "cosine"
-    patience: int = 20
-    rows_per_epoch: int | None = 1024
+    patience: int = 50
+    rows_per_epoch: int | None = 256
+    """Short epochs give a short file as many steps as a long one."""
 
     def check(self) -> None:
         super().check()
         self._widths("hidden")
         self._choice("activation", ("tanh", "relu", "silu", "softplus"))
+
+    @property
+    def _input_share(self) -> float:
+        """At full size, fat tails would flatten tanh, and so would one step on each of many series that move alike."""
+        return min(0.5, 5 / self.n_features_in_)
 
     def _build(self) -> "nn.Module":
         from torch import nn
@@ -53,9 +57,9 @@ class Autoencoder(Network):
         self.centre_, self.size_ = values.mean(axis=0), float(np.sqrt(values.var(axis=0).mean())) or 1.0
         scaled = ((values - self.centre_) / self.size_).astype(np.float32)
 
-        def loss(module: "nn.Module", rows: NDArray[np.intp]) -> "Tensor":
+        def loss(module: "nn.Module", rows: NDArray[Any]) -> "Tensor":
             batch = self._tensor(scaled[rows])
-            return ((module(batch * _INPUT_SHARE) - batch) ** 2).mean()
+            return ((module(batch * self._input_share) - batch) ** 2).mean()
 
         self._learn(loss, *held_out(None, len(scaled)))
         return self
@@ -63,7 +67,7 @@ class Autoencoder(Network):
     def transform(self, X: Any) -> Floats:
         scaled = (self._table(X, fitting=False, dtype=np.float64) - self.centre_) / self.size_
         with self._fitted() as module:
-            return module[0](self._tensor(scaled * _INPUT_SHARE)).cpu().numpy().astype(np.float64)
+            return module[0](self._tensor(scaled * self._input_share)).cpu().numpy().astype(np.float64)
 
     def inverse_transform(self, X: Any) -> Floats:
         with self._fitted() as module:

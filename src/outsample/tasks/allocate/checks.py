@@ -78,7 +78,7 @@ def _check_target(study: Study, decisions: Sequence[Decision]) -> None:
     for each in decisions:
         expected = each.expected[each.eligible]
         outlook = Outlook(np.empty(0), expected, "sample", 0, options.min_weight, options.max_weight)
-        best = max(best, outlook.boldest() @ expected * study.periods_per_year(decisions))
+        best = max(best, float(outlook.boldest() @ expected) * study.periods_per_year(decisions))
     if (options.target_return or 0) > best:
         raise InputError(
             f"--target-return {options.target_return:g} is infeasible: it asks for {options.target_return:.1%} a year, "

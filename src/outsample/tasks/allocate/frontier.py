@@ -1,6 +1,7 @@
 """The efficient frontier as it looked on one date."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def frontier_chart(study: Study, decision: Decision, weights: Mapping[str, Grid]
         options.max_weight,
     )
 
-    def placed(portfolios: Floats) -> tuple[Floats, Floats]:
+    def placed(portfolios: Grid) -> tuple[Floats, Floats]:
         variances = np.sum(portfolios @ outlook.covariance * portfolios, axis=1)
         return np.sqrt(variances * per_year), portfolios @ outlook.expected * per_year
 
@@ -53,10 +54,16 @@ def frontier_chart(study: Study, decision: Decision, weights: Mapping[str, Grid]
 
 def efficient(outlook: Outlook) -> Floats:
     """Portfolios from the least variance to the highest expected return."""
+    from skfolio.exceptions import OptimizationError
+
     from outsample.models.optimisers import markowitz
 
-    safest, boldest = markowitz(outlook), outlook.boldest()
-    low, high = safest @ outlook.expected, boldest @ outlook.expected
-    if high - low <= 1e-6 * np.abs(outlook.expected).max():
-        return safest[None]
-    return np.array([safest, *(markowitz(outlook, target=low + step * (high - low)) for step in _STEPS), boldest])
+    boldest, found = outlook.boldest(), []
+    # A point that the solver misses is no reason to lose a finished study.
+    with suppress(OptimizationError):
+        found.append(markowitz(outlook))
+        low, high = found[0] @ outlook.expected, boldest @ outlook.expected
+        if high - low > 1e-6 * np.abs(outlook.expected).max():
+            found.extend(markowitz(outlook, target=low + step * (high - low)) for step in _STEPS)
+            found.append(boldest)
+    return np.reshape(found, (-1, len(boldest)))

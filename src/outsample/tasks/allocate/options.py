@@ -57,6 +57,8 @@ class AllocateOptions(TaskOptions, CostOptions, LedgerOptions, ReadOptions):
     def _refuse_what_cannot_apply(self) -> Self:
         if self.min_weight >= self.max_weight:
             raise ValueError("--min-weight must be below --max-weight.")
+        if self.max_weight > 1 and self.min_weight >= 0:
+            raise ValueError("--max-weight is a fraction, and only short sales let it pass 1. Write 5% as 0.05.")
         if self.components and self.covariance != "factors":
             raise ValueError("--components is for --covariance factors. Add that, or drop it.")
         for name in ("expected_entry", "expected_ic") if self.expected is None else ():

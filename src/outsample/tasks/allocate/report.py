@@ -93,8 +93,6 @@ def _cautions(run: Run) -> list[str]:
     said = [each.message for each in study.panel.findings if each.kind == "no_membership"]
     if study.options.entry == "same_close":
         said.append("--entry same_close trades at the close that the weights were computed from, which nobody can do.")
-    if study.views and not study.views.from_run:
-        said.append("The --expected scores were not audited for leaks. `outsample rank --signal` does that.")
     for name, fitted in run.fits.items():
         for note, times in Counter(each["note"] for each in fitted.details if each["note"]).items():
             said.append(f"For {name}, on {times:,} of {counted(len(run.decisions), 'date')} {note}.")

@@ -92,7 +92,7 @@ def _work(options: AllocateOptions) -> Result:
         options,
         report.summary(run, verdicts),
         report.sections(run, verdicts),
-        evidence=evidence_table(evidence, **series),
+        evidence=evidence_table(evidence, "date", **series),
         predictions=_predictions(scored, market),
         study=study_values(options, contenders, study.given),
         exports=run.exports(),

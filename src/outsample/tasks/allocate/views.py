@@ -13,8 +13,10 @@ from scipy.stats import rankdata
 from outsample.data.findings import Finding
 from outsample.data.panel import Grid, Panel
 from outsample.errors import InputError, unknown_name
+from outsample.judging.audit.foresight import Foresight
 from outsample.judging.signals.files import read_signals
 from outsample.models.inputs import Floats
+from outsample.problem.holding import holding_returns
 from outsample.results.folder import RUN_FILES, SUMMARY
 from outsample.results.result import Result, load
 
@@ -27,7 +29,6 @@ class Views:
     """What reads the same scores again."""
     findings: tuple[Finding, ...]
     suspect: str | None = None
-    from_run: bool = False
 
 
 def read_views(source: Any, entry: str | None, panel: Panel) -> Views:
@@ -39,7 +40,14 @@ def read_views(source: Any, entry: str | None, panel: Panel) -> Views:
         return _of_run(source, entry, panel, None)
     signals = read_signals(source, panel)
     name = _chosen(entry, signals.grids, list(signals.grids))
-    return Views(name, signals.grids[name], source, signals.findings)
+    return Views(name, signals.grids[name], source, signals.findings, _foresight(name, signals.grids[name], panel))
+
+
+def _foresight(name: str, scores: Grid, panel: Panel) -> str | None:
+    """Scores made elsewhere cannot be rerun, but those that know the next returns give themselves away."""
+    days = np.flatnonzero(~np.isnan(scores).all(axis=1))
+    screen = Foresight(panel, ~np.isnan(scores), days, holding_returns(panel, "next_close", 1).returns, 1)
+    return screen.screen(f"The expected return {name!r}", scores[days])[0]
 
 
 def _of_run(run: Result, entry: str | None, panel: Panel, path: str | None) -> Views:
@@ -56,7 +64,7 @@ def _of_run(run: Result, entry: str | None, panel: Panel, path: str | None) -> V
     suspect = None
     if entries[name]["verdict"] == "suspect":
         suspect = f"Its expected returns come from {name}, which `rank` found suspect. {entries[name]['reason']}"
-    return Views(name, signals.grids[name], path or frame, signals.findings, suspect, from_run=True)
+    return Views(name, signals.grids[name], path or frame, signals.findings, suspect)
 
 
 def _chosen(entry: str | None, known: Mapping[str, Any], models: list[str]) -> str:

@@ -43,7 +43,7 @@ class Latest:
         """After --split, the frozen groups."""
         options, moves, table = study.options, study.moves, study.moves.kind == "table"
         everything = np.arange(len(moves.values))
-        rows = everything if table or options.window == "expanding" else everything[-(options.train or 0) :]
+        rows: RowIndex = everything if table or options.window == "expanding" else everything[-(options.train or 0) :]
         chosen = study.present(rows)
         if options.split or chosen.sum() < (1 if table else (options.clusters or 2) + 1):
             rows, chosen = last[0].train, last[1]
@@ -53,10 +53,13 @@ class Latest:
         if table:
             points = RowScale(values, options.scale or "").points(moves.values[:, chosen], distance)
             keys, groups = words.row_keys(moves, everything), {name: x.outputs[0] for name, x in fits.items()}
-            names, codes = words.row_names(moves), given and given.on(0)
+            names, codes = words.row_names(moves), given.on(0) if given else None
         else:
             points = series_points(values, distance, returns=moves.are_returns)
-            names, codes = [moves.series[at] for at in np.flatnonzero(chosen)], given and given.on(rows[-1])[chosen]
+            names, codes = (
+                [moves.series[at] for at in np.flatnonzero(chosen)],
+                given.on(rows[-1])[chosen] if given else None,
+            )
             keys = pl.DataFrame({words.series_key(moves): names})
             groups = {name: each.outputs[0, 0, chosen] for name, each in fits.items()}
         labels = pl.Series(given.entry, [None, *given.names]).gather(codes + 1) if given and codes is not None else None

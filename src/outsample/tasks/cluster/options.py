@@ -25,8 +25,9 @@ class ClusterOptions(MovesOptions):
     choose_by: Literal["silhouette", "elbow"] = Field(
         "silhouette", description="What chooses the number of groups, on training data alone."
     )
-    scale: Literal["none", "zscore", "rank"] | None = Field(
-        None, description="How a table's columns are put on one scale: zscore by default, or rank against outliers."
+    scale: Literal["clipped", "zscore", "rank", "none"] | None = Field(
+        None,
+        description="How a table's columns are put on one scale; by default clipped, a zscore without far outliers.",
     )
     sectors: DataSource = Field(
         None, description="Given groups of assets to beat: a file of ticker, sector and optionally date."

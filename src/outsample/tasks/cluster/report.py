@@ -34,6 +34,12 @@ _SHOWN = {
     "agreement": Heading("Agrees with given", ".2f"),
     "persistence": Heading("With last fold", ".2f"),
 }
+_SCALES = {
+    "clipped": "standardised after far outliers are pulled in",
+    "zscore": "standardised",
+    "rank": "ranked",
+    "none": "left as they are",
+}
 _DISTANCES = {
     "correlation": "The root of 2 (1 - correlation), which is Euclidean once each series is standardised, so k-means "
     "and Ward's method apply exactly.",
@@ -108,6 +114,7 @@ def _cautions(run: Run, clouds: Mapping[str, float]) -> list[str]:
         )
     if given and not run.study.options.clusters and (count := run.metrics[given.entry]["clusters"]):
         fewest = min(run.metrics[name]["clusters"] for name in run.fits)
+        fewest = max(fewest, 2)
         if count > 1.5 * fewest:
             said.append(
                 f"The given {given.entry} make about {count:.0f} groups and the models as few as {fewest:.0f}, and few "
@@ -166,7 +173,11 @@ def _members(run: Run, name: str) -> Table:
         points = latest.points[members]
         central = members[np.argsort(((points - points.mean(axis=0)) ** 2).sum(axis=1), kind="stable")]
         names = list(dict.fromkeys(latest.names[at] for at in central[: 5 if run.of_rows else _MOST_NAMED]))
-        row = [group_name(group), len(members), ", ".join(names) + ", ..." * (len(members) > len(names))]
+        row = [
+            str(group) if group >= 0 else "none",
+            len(members),
+            ", ".join(names) + ", ..." * (len(members) > len(names)),
+        ]
         if latest.labels is not None:
             common = Counter(latest.labels.gather(members).drop_nulls()).most_common(3)
             row.append(", ".join(f"{label} {size / len(members):.0%}" for label, size in common))
@@ -244,10 +255,9 @@ def _assumptions(run: Run) -> Section:
         ),
     ]
     if run.of_rows:
-        scale = {"zscore": "standardised", "rank": "ranked", "none": "left as they are"}[options.scale or ""]
         text = (
-            f"Columns are {scale}, and gaps take the median, by the training rows alone. A held-out row joins the "
-            "nearest group under k-means, and its nearest row's under a hierarchy. "
+            f"Columns are {_SCALES[options.scale or '']}, and gaps take the median, by the training rows alone. "
+            "A held-out row joins the nearest group under k-means, and its nearest row's under a hierarchy. "
             f"Up to {MOST_SCORED:,} rows a fold are scored."
         )
         points.append(("Rows", text))

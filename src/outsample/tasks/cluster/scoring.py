@@ -59,11 +59,11 @@ def grouped(
     for number, (fold, chosen) in enumerate(folds):
         if moves.kind == "table":
             groups = {name: each.outputs[:, first : first + len(fold.test)] for name, each in fits.items()}
-            labels = given and given.on(0)[fold.test]
+            labels = given.on(0)[fold.test] if given else None
             first += len(fold.test)
         else:
             groups = {name: each.outputs[:, number, chosen] for name, each in fits.items()}
-            labels = given and given.on(int(fold.train[-1]))[chosen]
+            labels = given.on(int(fold.train[-1]))[chosen] if given else None
         codes = {name: each.astype(np.int64) for name, each in groups.items()}
         codes[RANDOM] = shuffled(codes, number)
         if given and labels is not None:

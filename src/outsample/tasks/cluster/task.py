@@ -108,7 +108,7 @@ def _resolved(study: Study[ClusterOptions], given: Given | None) -> Study[Cluste
         if options.period:
             raise InputError(f"--period is for assets, and {moves.name} is a table, scored row by row. Drop it.")
         moves = moves.keeping([name for name in moves.series if not given or name != given.column])
-        defaults: dict[str, Any] = {"distance": "euclidean", "scale": "zscore"}
+        defaults: dict[str, Any] = {"distance": "euclidean", "scale": "clipped"}
     else:
         if options.scale:
             raise InputError("--scale is for a table's columns. For assets on one scale, use --distance correlation.")

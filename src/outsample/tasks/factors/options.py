@@ -7,7 +7,7 @@ from pydantic import Field
 from outsample.options import Day, Several
 from outsample.tasks.moves.options import MovesOptions
 
-WINDOWS = {"intraday": (1250, 500), "daily": (1250, 500), "weekly": (260, 104), "monthly": (240, 60)}
+WINDOWS = {"intraday": (1250, 750), "daily": (1250, 750), "weekly": (260, 104), "monthly": (240, 60)}
 """The default dates to train on and to score."""
 
 

@@ -164,9 +164,9 @@ def _loadings(run: Run) -> Section:
     ]
     if moves.dates is not None:
         summed = moves.kind != "table"
-        paths = dict(zip(names, (whole.scores.cumsum(axis=0) if summed else whole.scores).T, strict=False))
-        title = "Scores in sample, less their mean and added up" if summed else "Scores in sample"
-        blocks.append(lines(title, moves.dates[whole.rows], paths, spec=".3f", wide=True))
+        paths = {name: x.cumsum() if summed else x for name, x in list(run.scores.items())[:_MOST_FACTORS]}
+        title = "Scores out of sample" + ", added up" * summed
+        blocks.append(lines(title, moves.dates[run.rows], paths, spec=".3f", wide=True))
     return Section("The factors", blocks)
 
 

@@ -72,7 +72,7 @@ class Run:
             **self._later_tables(),
             "scores_in_sample": self._by_row(whole.rows, whole.names, whole.scores),
             "residuals_in_sample": self._by_row(
-                whole.rows, whole.series, moves.values[np.ix_(whole.rows, whole.chosen)] - rebuilt
+                whole.rows, whole.series, (moves.values[np.ix_(whole.rows, whole.chosen)] - rebuilt).astype(np.float32)
             ),
             "loadings": series.hstack(_frame(whole.names, whole.loadings)),
             "spectrum": pl.DataFrame(spectrum).with_row_index("component", 1),
@@ -89,19 +89,24 @@ class Run:
             tables["hedge_ratios"] = series.hstack(_frame(names, ratios))
         return tables
 
+    @cached_property
+    def scores(self) -> dict[str, Grid]:
+        """PCA's scores on the scored rows, each from the loadings that were known before it."""
+        curve = self.study.moves.kind == "curve"
+        pairs = zip(self.later, steady_loadings(self.later, curve=curve), strict=True)
+        scores = np.concatenate([each.pca.filled(each.values) @ loadings for each, loadings in pairs])
+        return {SHAPES[at] if curve and at < len(SHAPES) else f"pc{at + 1}": x for at, x in enumerate(scores.T)}
+
     def _later_tables(self) -> dict[str, pl.DataFrame]:
-        """PCA's scores and residuals on the scored rows, each from the loadings that were known before it."""
-        moves, count, curve = self.study.moves, len(self.whole.names), self.study.moves.kind == "curve"
+        moves = self.study.moves
         used = np.any([each.chosen for each in self.later], axis=0)
-        residuals, scores, first = np.full((len(self.rows), used.sum()), np.nan, np.float32, order="F"), [], 0
-        for each, loadings in zip(self.later, steady_loadings(self.later, curve=curve), strict=True):
-            scores.append(each.pca.filled(each.values) @ loadings)
+        residuals, first = np.full((len(self.rows), used.sum()), np.nan, np.float32, order="F"), 0
+        for each in self.later:
             missed = each.values - each.rebuilt(self.fits[BASELINE].outputs[0])
             residuals[first : first + len(missed), each.chosen[used]] = missed
             first += len(missed)
-        names = [SHAPES[at] if curve and at < len(SHAPES) else f"pc{at + 1}" for at in range(count)]
         return {
-            "scores": self._by_row(self.rows, names, np.concatenate(scores)),
+            "scores": self._by_row(self.rows, list(self.scores), np.column_stack(list(self.scores.values()))),
             "residuals": self._by_row(self.rows, [moves.series[at] for at in np.flatnonzero(used)], residuals),
         }
 
