@@ -8,35 +8,36 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import erfcx, ndtr, ndtri
 
 Floats = NDArray[np.float64]
+Numbers = Floats | float
 
 _ROOT_TWO, _ROOT_TWO_PI = np.sqrt(2), np.sqrt(2 * np.pi)
 _MOST_STEPS = 40
 
 
-def _d1(log_strike: ArrayLike, deviation: ArrayLike) -> Floats:
+def _d1(log_strike: Numbers, deviation: Numbers) -> Floats:
     return np.divide(deviation, 2) - np.divide(log_strike, deviation)
 
 
-def price(log_strike: ArrayLike, deviation: ArrayLike, sign: ArrayLike) -> Floats:
+def price(log_strike: Numbers, deviation: Numbers, sign: Numbers) -> Floats:
     """Of a call where `sign` is 1, and of a put where it is -1."""
     d1 = _d1(log_strike, deviation)
     return sign * (ndtr(sign * d1) - np.exp(log_strike) * ndtr(sign * (d1 - deviation)))
 
 
-def outside_sign(log_strike: ArrayLike) -> Floats:
+def outside_sign(log_strike: Numbers) -> Floats:
     """The side that is out of the money, whose price is all time value and so keeps its digits."""
     return np.where(np.less(log_strike, 0), -1.0, 1.0)
 
 
-def time_value(log_strike: ArrayLike, deviation: ArrayLike) -> Floats:
+def time_value(log_strike: Numbers, deviation: Numbers) -> Floats:
     return price(log_strike, deviation, outside_sign(log_strike))
 
 
-def delta(log_strike: ArrayLike, deviation: ArrayLike, sign: ArrayLike) -> Floats:
+def delta(log_strike: Numbers, deviation: Numbers, sign: Numbers) -> Floats:
     return sign * ndtr(sign * _d1(log_strike, deviation))
 
 
-def vega(log_strike: ArrayLike, deviation: ArrayLike) -> Floats:
+def vega(log_strike: Numbers, deviation: Numbers) -> Floats:
     """The change in price for a unit of deviation. Divided by the deviation, it is gamma."""
     return np.exp(-(_d1(log_strike, deviation) ** 2) / 2) / _ROOT_TWO_PI
 

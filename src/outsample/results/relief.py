@@ -28,7 +28,7 @@ def relief(title: str, heights: ArrayLike, across: Axis, along: Axis, *, spec: s
     low, high = np.nanmin(grid), np.nanmax(grid)
     pad = max((high - low) / 20, abs(high) / 100, 1e-12)
     levels = np.linspace(low - pad, high + pad, 5)
-    upward = Axis("", levels, {format(each, spec): each for each in levels})
+    upward = Axis("", levels, {format(each, spec): each for each in levels[1:]})
     x, y = np.meshgrid(_unit(across, across.values), _unit(along, along.values))
     points = np.stack([x, y, _unit(upward, grid)], -1)
     tiles = np.stack([points[:-1, :-1], points[:-1, 1:], points[1:, 1:], points[1:, :-1]], 2).reshape(-1, 4, 3)

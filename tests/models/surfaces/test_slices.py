@@ -40,6 +40,14 @@ def test_a_wide_gap_at_a_high_volatility_is_crossed_accurately(kind, quoted):
 
 
 @both
+def test_an_expiry_quoted_only_in_a_wing_does_not_lift_the_others(kind, quoted, ssvi):
+    X = quoted((0.1, 0.11, 0.12, 0.13))
+    X = X[(X[:, 1] != 0.11) | (X[:, 0] < -0.18)]
+    everywhere = quoted((0.11, 0.12), strikes=9)
+    assert kind().fit(X, ssvi(*X.T[:2])).predict(everywhere) == pytest.approx(ssvi(*everywhere.T[:2]), abs=0.012)
+
+
+@both
 @settings(max_examples=6)
 @given(seed=st.integers(0, 1000), strikes=st.sampled_from([1, 3, 8, 25]), noise=st.sampled_from([0.02, 0.3]))
 def test_no_quotes_however_wrong_bring_in_arbitrage(kind, seed, strikes, noise):

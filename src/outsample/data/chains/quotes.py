@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from outsample.data import black
 from outsample.data.black import Floats
@@ -39,14 +39,14 @@ class Carry:
     forwards: Floats
     rates: Floats
 
-    def forward(self, years: ArrayLike) -> Floats:
+    def forward(self, years: Floats) -> Floats:
         """Log-linear between expiries, and at the chain's average growth beyond them."""
         logs, span = np.log(self.forwards), np.ptp(self.years)
         growth = (logs[-1] - logs[0]) / span if span else self.rates[0]
         beyond = years - np.clip(years, self.years[0], self.years[-1])
         return np.exp(np.interp(years, self.years, logs) + growth * beyond)
 
-    def discount(self, years: ArrayLike) -> Floats:
+    def discount(self, years: Floats) -> Floats:
         return np.exp(-np.interp(years, self.years, self.rates) * years)
 
 

@@ -63,7 +63,8 @@ class Grid(NamedTuple):
         places = np.arange((len(times) - 1) * steps + 1) / steps
         calendar, trading = (np.interp(places, np.arange(len(times)), each) for each in (times, trading_years[first]))
         unit = 2 * deviation.min()
-        strikes = unit * np.sinh(np.linspace(*np.arcsinh([log_strike.min() / unit, log_strike.max() / unit]), _STRIKES))
+        ends = np.arcsinh(np.array([log_strike.min(), log_strike.max()]) / unit)
+        strikes = unit * np.sinh(np.linspace(ends[0], ends[1], _STRIKES))
         low, high = quoted_range(log_strike, years, calendar)
         return cls(strikes, calendar, trading, (strikes >= low[:, None]) & (strikes <= high[:, None]))
 

@@ -100,5 +100,6 @@ class SlicedSurface(RegressorMixin, Estimator, ABC):
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
         surface = cls()
-        vars(surface).update({f"{name}_": np.array(value, float) for name, value in state.items()})
+        for name, value in state.items():
+            setattr(surface, f"{name}_", np.array(value, float))
         return surface

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import median_filter
+from scipy.optimize import isotonic_regression
 
 from outsample.models.inputs import Floats
 
@@ -72,8 +73,11 @@ class Smiles(NamedTuple):
     def at_the_money(self) -> Floats:
         """Each expiry's deviation at the forward, made to rise with time as it must."""
         strikes, deviations = (np.split(each, self.starts[1:]) for each in (self.log_strike, self.deviation))
-        found = np.maximum.accumulate([np.interp(0, *smile) for smile in zip(strikes, deviations, strict=True)])
-        return found * 1.002 ** np.arange(len(found))
+        found = np.log([np.interp(0, *smile) for smile in zip(strikes, deviations, strict=True)])
+        # An expiry quoted only in a wing says little of its middle, so it takes that from its neighbours.
+        nearest = np.minimum.reduceat(np.abs(self.log_strike) / self.deviation, self.starts)
+        sound, every = np.flatnonzero(nearest <= max(nearest.min(), 1)), np.arange(len(found))
+        return np.exp(np.interp(every, sound, isotonic_regression(found[sound]).x) + 1e-3 * every)
 
     @classmethod
     def of(cls, table: Floats, volatility: Floats, share: float) -> tuple[Floats, Self]:
@@ -105,12 +109,12 @@ def _stones(times: Floats, levels: Floats, smiles: list[Floats]) -> dict[float, 
     low, high = max(each[0] for each in distances), min(each[-1] for each in distances)
     if not count or high - low < 1:
         return {}
-    points = np.sinh(np.linspace(*np.arcsinh([low, high]), _POINTS_A_STONE))
+    points = np.sinh(np.linspace(np.arcsinh(low), np.arcsinh(high), _POINTS_A_STONE))
     early, late = (
         PchipInterpolator(each, smile[:, 1:] ** 2)(points) for each, smile in zip(distances, smiles, strict=True)
     )
     stones = {}
-    for level in np.linspace(*levels, count + 2)[1:-1]:
+    for level in np.linspace(levels[0], levels[1], count + 2)[1:-1]:
         elapsed = (level**2 - levels[0] ** 2) / (levels[1] ** 2 - levels[0] ** 2)
         blended = np.sqrt(early + elapsed * (late - early)) * [1, _STONE_DOUBT]
         stones[times[0] + elapsed * (times[1] - times[0])] = np.column_stack([points * level, blended])

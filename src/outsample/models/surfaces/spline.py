@@ -4,6 +4,8 @@ A cubic spline is convex exactly when its B-spline coefficients are, and of two 
 the larger coefficients is the larger everywhere. So linear constraints on coefficients hold at every strike.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
@@ -38,7 +40,7 @@ class Spline(SlicedSurface):
         # The unknowns are time values. The first is that of a zero strike, and from the last three on it is nothing.
         free = sparse.kron(sparse.eye_array(count), sparse.eye_array(len(sites), format="csr")[:, 1:-3], format="csr")
         kink = _payoff_bends(bends, sites)
-        points = Smiles(*map(np.concatenate, zip(smiles, _wings(smiles, np.log(sites[1:-3]), level), strict=True)))
+        points = _with_wings(smiles, np.log(sites[1:-3]), level)
         fits, prices = _equations(points, self.knots_, count)
         roughness = [_roughness(self.knots_, each) * np.sqrt(smoothing) for each in level]
         design = sparse.vstack([fits, sparse.block_diag([each @ bends for each in roughness])], format="csr") @ free
@@ -76,8 +78,8 @@ class Spline(SlicedSurface):
 def _knots(log_strike: Floats, level: Floats, count: int) -> Floats:
     """Close together at the forward, where the first expiry bends most, and wider apart in step with the distance."""
     unit = 2 * level[0]
-    reach = np.array([min(log_strike.min() - 0.5, -4 * level[-1]), max(log_strike.max() + 1, 6 * level[-1])])
-    inner = np.exp(unit * np.sinh(np.linspace(*np.arcsinh(reach / unit), count)))
+    low, high = np.array([min(log_strike.min() - 0.5, -4 * level[-1]), max(log_strike.max() + 1, 6 * level[-1])])
+    inner = np.exp(unit * np.sinh(np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), count)))
     return np.concatenate([np.zeros(4), inner, np.full(3, inner[-1])])
 
 
@@ -102,16 +104,23 @@ def _payoff_bends(bends: sparse.csr_array, sites: Floats) -> Floats:
     return np.where(sites[1:-1] < 1, bends @ np.maximum(sites - 1, 0), bends @ np.maximum(1 - sites, 0))
 
 
-def _wings(smiles: Smiles, log_sites: Floats, level: Floats) -> Smiles:
-    """Faint quotes beyond the real ones, on which total variance runs on in a straight line, as it must in the end."""
-    parts = []
-    for edges, side in ((smiles.starts, -1), (np.append(smiles.starts[1:], len(smiles.slice)) - 1, 1)):
-        edge, variance = smiles.log_strike[edges], smiles.deviation[edges] ** 2
-        slope = np.clip((variance - level**2) / np.maximum(side * edge, level), 0, 1)
-        further = side * (log_sites - edge[:, None])
-        at, site = np.nonzero(further > level[:, None] / 4)
-        deviation = np.sqrt(variance[at] + slope[at] * further[at, site])
-        parts.append((at, log_sites[site], deviation, _WING_DOUBT * deviation))
+def _with_wings(smiles: Smiles, log_sites: Floats, level: Floats) -> Smiles:
+    """Adds faint quotes beyond the real ones, where total variance runs on straight, as it must in the end."""
+    parts: list[Any] = [smiles]
+    earlier, ends = np.zeros(len(log_sites)), smiles.starts[1:]
+    for at, (k, variance) in enumerate(
+        zip(np.split(smiles.log_strike, ends), np.split(smiles.deviation**2, ends), strict=True)
+    ):
+        line, outside = np.interp(log_sites, k, variance), np.zeros(len(log_sites), bool)
+        for edge, side in ((0, -1), (-1, 1)):
+            apart = np.copysign(max(abs(k[edge]), level[at]), side * k[edge])
+            slope, further = min((variance[edge] - level[at] ** 2) / apart, 1), side * (log_sites - k[edge])
+            wing = np.maximum(variance[edge] + slope * further, min(variance[edge], level[at] ** 2))
+            line, outside = np.where(further > 0, wing, line), outside | (further > level[at] / 4)
+        # A guess below an earlier expiry would drag that one's real quotes down with it.
+        earlier = np.maximum(earlier, line)
+        deviation = np.sqrt(earlier[outside])
+        parts.append((np.full(len(deviation), at), log_sites[outside], deviation, _WING_DOUBT * deviation))
     return Smiles(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -46,7 +46,7 @@ def fit_smiles(k: Floats, deviation: Floats, weight: Floats, bounds: Any, level:
     quotes = np.split(np.array([k, deviation, weight]), bounds[1:-1], axis=1)
     quotes = [np.ascontiguousarray(each) for each in quotes]
 
-    def search(at: int, stiffnesses: Sequence[float], neighbours: Sequence[int]) -> None:
+    def search(at: int, stiffnesses: Sequence[float], neighbours: Sequence[int]) -> float:
         walls = np.zeros((2, grids.shape[1] + 2))
         walls[0, :-2], walls[1] = _LEAST_SHARE * level[at] ** 2, np.inf
         for other in neighbours:
@@ -55,6 +55,7 @@ def fit_smiles(k: Floats, deviation: Floats, weight: Floats, bounds: Any, level:
         room, small = np.zeros((7, quotes[at].shape[1] + 2 * grids.shape[1] + 7)), np.zeros((11, 6))
         for stiffness in stiffnesses:
             smiles[at] = _search(shapes[at], level[at], quotes[at], grids[at], walls, stiffness, room, small)
+        return float(room[5] @ room[5])
 
     for at in range(count):
         search(at, _SOFT[:1], ())
@@ -64,8 +65,20 @@ def fit_smiles(k: Floats, deviation: Floats, weight: Floats, bounds: Any, level:
             search(at, [stiffness], (at - 1, at + 1))
     # In the end each answers to the one before alone, which it can always clear.
     for at in range(count):
-        search(at, _STIFF, (at - 1,))
+        cost, found = search(at, _STIFF, (at - 1,)), smiles[at].copy()
+        if at:
+            # A search can stall against the penalties. One that sets out from the smile before begins clear of them.
+            shapes[at] = _shape_of(smiles[at - 1], level[at])
+            if search(at, _STIFF, (at - 1,)) > cost:
+                smiles[at] = found
     return smiles
+
+
+def _shape_of(smile: Floats, level: float) -> Floats:
+    (left, middle, right), slopes, _ = variance(smile, level * np.array([-1, 0, 1]))
+    bend = (left + right - 2 * middle) / level**2
+    height = np.log(max(middle / level**2, _LEAST_SHARE))
+    return np.array([height, slopes[1] / level, bend, smile[3] / level, np.log(smile[4] / level)])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -71,7 +71,7 @@ class Posed:
         table = np.hstack([prices[first] / prices[first, :1], levels[first]])
         sold, expires = dates[first], dates[first + options.horizon]
         problem = Problem({"features": Columns(table, names)}, known_at=sold, label_known_at=expires)
-        return cls(problem, sold, expires, ticks[first].any(axis=1), *_folds(problem, sold, expires, options))
+        return cls(problem, sold, expires, ticks[first].sum(axis=1) > 0, *_folds(problem, sold, expires, options))
 
 
 def _implied(panel: Panel, bars: np.ndarray, asset: int) -> Grid:

@@ -44,6 +44,8 @@ def sections(run: Run) -> list[Section]:
         "is tuned on the same paths that a policy learns from. With no hedge at all, the "
         f"{MEASURES[metric]} would be {show(risk_of(scored.unhedged, metric), AMOUNT)}."
     )
+    if "shifted_band" in run.fits:
+        opening += " `shifted_band` is the band with one more tuned number, which moves it off delta."
     by_seed = {name: each.tolist() for name, each in scored.by_seed(metric).items()}
     return [
         verdict_section(run.verdicts, opening),

@@ -91,9 +91,10 @@ def _surface(run: Run) -> list[Block]:
 def _relief(run: Run) -> Chart:
     days, volatility = run.by_expiry["days"].to_numpy(), run.by_expiry["volatility"].to_numpy()
     first, last = np.clip([FEWEST_DAYS, 730], days[0], days[-1])
-    roots = np.linspace(*np.sqrt([first, last] if last > 2 * first else days[[0, -1]]), 16)
+    first, last = (first, last) if last > 2 * first else (days[0], days[-1])
+    roots = np.linspace(first**0.5, last**0.5, 16)
     deviation = np.median(volatility * np.sqrt(days / DAYS_PER_YEAR))
-    strikes = np.linspace(*np.exp(np.array([-2.5, 2.0]) * deviation), 25)
+    strikes = np.linspace(np.exp(-2.5 * deviation), np.exp(2 * deviation), 25)
     expires = np.repeat([run.surface.moment(float(each**2)) for each in roots], len(strikes))
     heights = run.surface.volatility(np.tile(np.log(strikes), len(roots)), expires).reshape(len(roots), -1)
     step = next((each for each in (0.01, 0.02, 0.05, 0.1, 0.25, 0.5) if np.ptp(strikes) < 8 * each), 1)
@@ -101,7 +102,7 @@ def _relief(run: Run) -> Chart:
     return relief(
         "Implied volatility",
         heights,
-        Axis("Strike over forward", strikes, {f"{each:.0%}": each for each in marks}),
+        Axis("Strike over forward", strikes, {f"{each:.0%}": float(each) for each in marks}),
         Axis("Time to expiry", roots, {text: each**0.5 for text, each in _DAY_TICKS.items()}),
         spec=SHARE,
     )
