@@ -109,3 +109,8 @@ def test_passages_are_short_and_lose_no_word(pieces):
     assert max(map(len, found)) <= 2 * LONGEST_WHOLE
     # Cutting an endless word can leave a single letter, which is no word.
     assert len("".join(text.split())) - len("".join("".join(found).split())) <= len(pieces)
+
+
+def test_the_ticker_can_be_the_group_under_its_own_name():
+    frame = pl.DataFrame({"Symbol": ["A", "B"], "text": ["Cafe\u0301 up", "It fell"]})
+    assert read(frame, {"group": "symbol"}).frame.select("group", "text").row(0) == ("A", "Café up")

@@ -23,7 +23,7 @@ def passages(text: str) -> list[str]:
     """At least one. Lines of a table, which hold no word, are left out."""
     if len(whole := squeezed(text)) <= LONGEST_WHOLE:
         return [whole]
-    found = []
+    found: list[str] = []
     for paragraph in _PARAGRAPH_END.split(text):
         for sentence in _SENTENCE_END.split(squeezed(paragraph)):
             found += _cut(sentence) if len(sentence) > 2 * LONGEST_WHOLE else [sentence]

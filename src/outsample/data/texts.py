@@ -67,7 +67,9 @@ def read_texts(source: Any, options: TableOptions, wanted: Wanted) -> Texts:
         texts = _from_files(documents, paths[0].resolve().name, options, wanted)
     else:
         texts = _from_table(read_table(source, options, want=("date", "ticker"), keep_clock=True), options, wanted)
-    frame = texts.frame.with_row_index("row").with_columns(pl.col("text").fill_null("").str.strip_chars())
+    frame = texts.frame.with_row_index("row").with_columns(
+        pl.col("text").fill_null("").str.normalize("NFC").str.strip_chars()
+    )
     frame = frame.with_columns(_labels(frame["label"])) if "label" in frame.columns else frame
     blank = [name for name in ("label", "date", "ticker") if name in frame.columns and not frame[name].count()]
     texts = replace(texts, frame=frame.drop(blank))
@@ -100,17 +102,22 @@ def _from_files(documents: Sequence[tuple[Path, Path]], name: str, options: Tabl
 def _from_table(table: Table, options: TableOptions, wanted: Wanted) -> Texts:
     frame, understood = table.frame, dict(table.understood)
     by_key = {name_key(name): name for name in reversed(frame.columns)}
-    text = table.column(wanted.text) if wanted.text else _text_column(table, by_key)
+    renamed = {name_key(title): role for role, title in (table.titles or {}).items()}
+
+    def column(name: str) -> str:
+        return renamed.get(name_key(name)) or table.column(name)
+
+    text = column(wanted.text) if wanted.text else _text_column(table, by_key)
     if frame[text].dtype != pl.String and frame[text].count():
         raise InputError(f"{table.name}: the column {text!r} holds no text. Name the right one with --text.")
     label = None
     if wanted.target is None:
         label = next((by_key[key] for key in _LABEL_NAMES if key in by_key), None) or _sentiment_column(frame)
     elif wanted.target.lower() != "none":
-        label = table.column(wanted.target)
+        label = column(wanted.target)
     if label == text:
         raise InputError(f"{table.name}: {text!r} cannot be both the text and its label. Check --text and --target.")
-    named = {"text": text, "label": label, "group": wanted.group and table.column(wanted.group)}
+    named = {"text": text, "label": label, "group": wanted.group and column(wanted.group)}
     columns = {role: frame[name].cast(pl.String) for role, name in named.items() if name}
     columns |= {role: frame[role] for role in ("date", "ticker") if role in frame.columns}
     if (published := publication_column(table)) is not None:

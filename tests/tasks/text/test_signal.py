@@ -69,3 +69,11 @@ def test_a_model_that_postdates_the_texts_is_warned_of(tiny, news):
     assert "released in 2019, and so postdates all" in warned(tiny("finbert"), news[1])
     assert not warned(tiny("finbert"), news[1].with_columns(pl.col("date").dt.offset_by("8y")))
     assert "may postdate" in warned(tiny(), news[1])
+
+
+def test_a_story_counts_for_each_of_its_tickers(sentences):
+    headlines = pl.DataFrame(
+        {"date": "2020-01-02", "ticker": ["A, b", "B", None], "title": ["Sales rose.", "Cash fell.", "Hm"]}
+    )
+    feature = outsample.text(sentences, models=[], score=headlines, folds=2).exports["feature"]
+    assert feature.select("ticker", "texts").rows() == [("A", 1), ("B", 2)]

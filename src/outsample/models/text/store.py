@@ -21,7 +21,7 @@ class Store:
         self._path = home() / "text" / f"{revision}-{reading}.sqlite"
 
     def find(self, texts: Sequence[str]) -> dict[str, NDArray[np.float32]]:
-        by_key, found = {_key(text): text for text in texts}, {}
+        by_key, found = {_key(text): text for text in texts}, dict[str, NDArray[np.float32]]()
         keys = list(by_key)
         with self._open() as db:
             for first in range(0, len(keys), _KEYS_A_QUERY):

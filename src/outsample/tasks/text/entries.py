@@ -55,7 +55,7 @@ class Lineup:
         asked = {each.entry.name: _with_its_input(each) for each in trained}
         asked |= {name: Contender(Entry(name, AsGiven(), inputs=name), source, {}) for name, source in pretrained}
         readers, sources = Readers(options, {}), {EMBEDDINGS: options.encoder, **dict(pretrained)}
-        inputs, failed = {WORDS: readers.columns(WORDS, documents)}, {}
+        inputs, failed = {WORDS: readers.columns(WORDS, documents)}, dict[str, str]()
         for name in dict.fromkeys(each.entry.inputs for each in asked.values() if each.entry.inputs != WORDS):
             try:
                 readers.by_input[name] = model = locate(sources[name])

@@ -1,7 +1,7 @@
 """Labelled texts made ready to learn from: their classes, and folds that keep copies and the future out of training."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -119,7 +119,7 @@ def _in_period(texts: Texts, options: TextOptions, ledger: Ledger) -> Texts:
         return texts
     texts = texts.without(pl.col("date").is_null(), "no_date", "Texts with no date are left out.")
     frame, day = texts.frame.sort("date", maintain_order=True), pl.col("date").cast(pl.Date)
-    last = ledger.last_date(frame.select(day).to_series().to_numpy()).item()
+    last: Any = ledger.last_date(frame.select(day).to_series().to_numpy()).item()
     frame = frame.filter(day <= min(last, options.end or last))
     frame = frame.filter(day >= options.start) if options.folds and options.start else frame
     if frame.is_empty():

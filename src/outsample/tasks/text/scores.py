@@ -12,6 +12,8 @@ from outsample.data.texts import Texts
 from outsample.models.text.documents import Documents
 
 _MOST_EXPLAINED, _MOVERS = 200, 3
+_TEXTS_AT_ONCE = 50_000
+"""Their embeddings take 300 MB."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,8 @@ class Scores:
 
     @classmethod
     def of(cls, scorer: Scorer, texts: Texts) -> Self:
-        documents = Documents.of(texts.frame["text"].to_list())
-        chances = scorer.chances(documents)
+        documents, blocks = Documents.of(texts.frame["text"].to_list()), texts.frame.iter_slices(_TEXTS_AT_ONCE)
+        chances = np.vstack([scorer.chances(Documents.of(block["text"].to_list())) for block in blocks])
         # A filing is known by its file, and would not fit in a spreadsheet's cell.
         table = texts.frame.drop("label", "group", strict=False).with_columns(
             pl.Series("text", documents.texts).str.slice(0, 500),

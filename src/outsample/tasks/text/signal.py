@@ -20,6 +20,9 @@ def first_usable_day(published: pl.Series, cutoff: time) -> pl.Series:
 
 def signal_tables(scores: pl.DataFrame, cutoff: time, after: date | None) -> dict[str, pl.DataFrame]:
     """`signal` for --signal and `feature` for --characteristics, from the texts published `after` that day."""
+    # One story may name several companies.
+    tickers = pl.col("ticker").str.to_uppercase().str.extract_all(r"[^,;|\s][^,;|]*")
+    scores = scores.with_columns(tickers).explode("ticker").with_columns(pl.col("ticker").str.strip_chars())
     scores = scores.drop_nulls(["date", "ticker"])
     scores = scores if after is None else scores.filter(pl.col("date").cast(pl.Date) > after)
     if scores.is_empty():

@@ -74,7 +74,7 @@ def _result(judged: Judged, scoring: Scoring | None) -> Result:
         pretrained={model.name: model.revision for model in models.values()},
         scored_with=scoring and scoring.scores.scorer.name,
     )
-    resolved = {"score_with": scoring.scores.scorer.name} if scoring else {}
+    resolved: dict[str, Any] = {"score_with": scoring.scores.scorer.name} if scoring else {}
     resolved |= {"encoder": models[EMBEDDINGS].spec} if EMBEDDINGS in models else {}
     specs = [f"{each.entry.name}={each.kind}" if "/" in each.kind else each.spec for each in lineup.contenders]
     return finish(

@@ -35,7 +35,7 @@ def forecast(study: Study, posed: Posed) -> Forecasts:
     parts = {part for entry in entries for part in entry.depends_on}
     exact = [entry.name for entry in entries if type(entry.estimator) is OLS and entry.name not in parts]
     outputs = {name: refitted_forecasts(values, target, folds)[None] for name in exact}
-    fitted, failed = {}, {}
+    fitted, failed = dict[str, Fitted](), dict[str, str]()
     if others := [entry for entry in entries if entry.name not in exact]:
         try:
             fitted = fit_entries(study.options, posed.problem, folds, others)

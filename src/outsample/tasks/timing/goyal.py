@@ -50,7 +50,7 @@ class Goyal:
 
     @property
     def cash(self) -> Grid:
-        return np.cumprod(1 + np.r_[0, self["rfree"][1:]])
+        return (1 + np.r_[0, self["rfree"][1:]]).cumprod()
 
     @property
     def total_return_index(self) -> Grid:
@@ -58,7 +58,7 @@ class Goyal:
         price, exact = self["index"], self["crspspvw"]
         december = months(self.dates).astype(int) % 12 == 11
         paid = self["d12"] * (december if np.isfinite(exact).any() else self._step / 12)
-        return np.cumprod(np.r_[1, np.where(np.isnan(exact), (price + paid) / _lagged(price, 1), 1 + exact)[1:]])
+        return np.r_[1, np.where(np.isnan(exact), (price + paid) / _lagged(price, 1), 1 + exact)[1:]].cumprod()
 
     @np.errstate(divide="ignore", invalid="ignore")
     def predictors(self, period_months: int, lag_days: int | None) -> dict[str, Grid]:

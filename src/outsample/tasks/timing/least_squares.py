@@ -28,7 +28,7 @@ def refitted_forecasts(values: Grid, target: Grid, folds: Sequence[Fold], *, few
     present, width = np.isfinite(values), values.shape[1]
     # Measuring from a value that occurs keeps a large level from swamping a small spread.
     shifted = np.where(present, values - values[present.argmax(axis=0), np.arange(width)].astype(float), 0)
-    used = present.all(axis=1) if fewest_complete else np.ones(len(values), bool)
+    used = present.sum(axis=1) >= (width if fewest_complete else 0)
     rows = np.column_stack([shifted, present, np.nan_to_num(target), np.ones(len(values))]) * used[:, None]
     forecasts, step = [], max(_CELLS_AT_ONCE // rows.shape[1] ** 2, 1)
     sums = _training_sums(rows, folds)

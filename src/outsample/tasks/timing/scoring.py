@@ -11,6 +11,7 @@ from outsample.data.health import implausible_ticks
 from outsample.data.panel import Dates, Grid, Mask
 from outsample.fitting.runner import scored_rows
 from outsample.judging.evidence import Evidence
+from outsample.judging.scores import Floats
 from outsample.judging.statistics import clark_west, newey_west_t
 from outsample.problem.losses import row_losses
 from outsample.problem.problem import RowIndex
@@ -34,8 +35,8 @@ class Scored:
     dates: Dates
     target: Grid
     outputs: Mapping[str, Grid]
-    losses: Mapping[str, Grid]
-    hits: Mapping[str, Grid]
+    losses: Mapping[str, Floats]
+    hits: Mapping[str, Floats]
     """1 for a right call and 0 for a wrong one; a half, for two classes, where there is no view."""
     books: Mapping[str, Book]
     periods_per_year: float
@@ -81,18 +82,20 @@ class Scored:
         usual = self.losses["mean"].mean() or 1
         r2 = {name: 1 - each / usual for name, each in self.losses.items()}
         asked = {
-            "mse": (
+            "mse": Question(
                 replace(forecast, metric="r2_oos", values=r2, higher_is_better=True),
                 "squared error",
                 "+.2%",
                 " of R²",
             ),
-            "log_loss": (forecast, "log loss", "+.4f"),
-            "accuracy": (hits, "accuracy", "+.1%"),
-            "net_sharpe": (replace(trading, periods_per_year=self.periods_per_year), "net Sharpe ratio", "+.2f"),
+            "log_loss": Question(forecast, "log loss", "+.4f"),
+            "accuracy": Question(hits, "accuracy", "+.1%"),
+            "net_sharpe": Question(
+                replace(trading, periods_per_year=self.periods_per_year), "net Sharpe ratio", "+.2f"
+            ),
         }
         chosen = {MAIN: asked[options.metric or self.loss_name], TRADING: asked["net_sharpe"]}
-        return {name: Question(*each, stress=self._stress(each[0])) for name, each in chosen.items()}
+        return {name: replace(each, stress=self._stress(each.evidence)) for name, each in chosen.items()}
 
     def _stress(self, evidence: Evidence) -> dict[str, Evidence]:
         if not self.doubted.any():

@@ -114,7 +114,9 @@ def _contenders(options: TimingOptions, frequency: Frequency) -> tuple[Contender
     if not options.classifies and "logistic" in names_of(models).values():
         raise InputError("logistic forecasts classes. Add --target sign or --target classes, or use ols.")
     leaf = {"min_samples_leaf": DEFAULTS[frequency].leaf}
-    sizes = {name: {"max_depth": 3, **leaf} for name in ("tree", "pruned_tree", "forest", "bagging")}
+    sizes: dict[str, dict[str, Any]] = {
+        name: {"max_depth": 3, **leaf} for name in ("tree", "pruned_tree", "forest", "bagging")
+    }
     labels = Labels(LABEL if options.classifies else None, LABEL)
     sizes["boosting"] = {"max_depth": 2, "learning_rate": 0.02, **leaf}
     catalog = _FOR_CLASSES if options.classifies else _FOR_RETURNS

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from outsample.data.panel import Grid
+from outsample.judging.scores import Floats
 from outsample.problem.problem import RowIndex
 from outsample.tasks.timing.options import TimingOptions
 from outsample.tasks.timing.pose import Posed
@@ -57,7 +58,7 @@ class Book:
     position: Grid
     traded: Grid
     gross: Grid
-    net: Grid
+    net: Floats
 
     @classmethod
     def of(cls, wanted: Grid, market: Grid, cash: Grid, options: TimingOptions, periods_per_year: float) -> Self:

@@ -28,7 +28,7 @@ def predictor_table(posed: Posed, forecasts: Forecasts, scored: Scored) -> dict[
             continue
         known = np.isfinite(target) & (np.arange(len(target)) <= scored.rows[-1])
         in_sample, slopes = _in_sample(inputs[known].astype(float), target[known])
-        row = {"first_year": int(years[made][0]), "forecasts": int(made.sum())}
+        row: dict[str, Any] = {"first_year": int(years[made][0]), "forecasts": int(made.sum())}
         row["r2_in_sample_adjusted"] = _adjusted(in_sample, int(known.sum()), slopes)
         late = made & (years >= LATE_YEAR)
         for suffix, rows in {"": made, **({f"_from_{LATE_YEAR}": late} if late.any() else {})}.items():
