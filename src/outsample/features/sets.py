@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -54,6 +54,13 @@ def resolve(features: Listed, panel: Panel) -> tuple[Feature, ...]:
             raise InputError(f"Two columns would be named {name!r}. Drop one, or rename it: other_name = expression.")
     expressions = Expressions(panel)
     return tuple(_checked(each, expressions) for each in listed)
+
+
+def specs_of(listed: Sequence[Any] | None, features: Sequence[Feature]) -> list[str]:
+    """As typed where all are text, so that a set stays one word. A function with no import path cannot run again."""
+    if not features or all(isinstance(each, str) for each in listed or ()):
+        return [each for each in listed or () if isinstance(each, str)]
+    return [each.spec or f"{each.name} = __main__:{each.name}" for each in features]
 
 
 def _checked(feature: Feature, expressions: Expressions) -> Feature:

@@ -1,11 +1,10 @@
 """`rank`, from prices to a result."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from outsample.data.survivorship import with_todays_members
-from outsample.features.sets import Feature
+from outsample.features.sets import specs_of
 from outsample.portfolio.market import Market
 from outsample.results.result import Result
 from outsample.tasks.frame.result import finish
@@ -41,8 +40,8 @@ def _ranked(options: RankOptions) -> Result:
         study.options,
         study.contenders,
         study.given,
-        features=_specs(study.options.features, study.features),
-        channels=_specs(study.options.channels, study.channels),
+        features=specs_of(study.options.features, study.features),
+        channels=specs_of(study.options.channels, study.channels),
     )
     run = _judged(study)
     return finish(
@@ -82,10 +81,3 @@ def _with_todays_members(study: Study, scored: Scored) -> dict[str, Metrics]:
     same_dates = study.options.model_copy(update={"start": scored.dates[0].astype("datetime64[D]").item()})
     survivors = replace(study, options=same_dates, panel=with_todays_members(study.panel))
     return _metrics(survivors, fit_and_score(survivors)[2])
-
-
-def _specs(listed: Sequence[Any] | None, features: Sequence[Feature]) -> list[str]:
-    """As typed where all are text, so that a set stays one word. A function with no import path cannot run again."""
-    if not features or all(isinstance(each, str) for each in listed or ()):
-        return [each for each in listed or () if isinstance(each, str)]
-    return [each.spec or f"{each.name} = __main__:{each.name}" for each in features]

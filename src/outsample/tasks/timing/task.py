@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from sklearn.exceptions import ConvergenceWarning
 
+from outsample.features.sets import specs_of
 from outsample.fitting.runner import scored_rows
 from outsample.judging.evidence import Evidence
 from outsample.results.result import Result
@@ -64,7 +65,9 @@ def _work(given: TimingOptions) -> Result:
         sections(run),
         evidence=_evidence(scored),
         predictions=prediction_table(keys, forecasts.outputs, posed.target[rows]),
-        study=study_values(options, study.contenders, study.market.given, features=_feature_specs(study)),
+        study=study_values(
+            options, study.contenders, study.market.given, features=specs_of(options.features, study.features)
+        ),
     )
 
 
@@ -72,11 +75,3 @@ def _evidence(scored: Scored) -> pl.DataFrame:
     books = {part: {name: getattr(book, part) for name, book in scored.books.items()} for part in _BOOK}
     hits = Evidence("hit", scored.hits, (), scored.dates)
     return evidence_table(hits, "date", **{scored.loss_name: scored.losses}, **books)
-
-
-def _feature_specs(study: Study) -> list[str]:
-    """As typed where all are text, so that a set stays one word. A function with no import path cannot run again."""
-    listed = study.options.features or ()
-    if all(isinstance(each, str) for each in listed):
-        return list(listed)
-    return [each.spec or f"{each.name} = __main__:{each.name}" for each in study.features]
