@@ -6,13 +6,14 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import dask
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,9 +44,8 @@ def scheduler():
 class Farm:
     """Its workers do not see the client's disk, unless started `sharing` it."""
 
-    def __init__(self, address, folder):
-        self.address, self.folder, self.workers = address, folder, []
-        self.client = Client(address, set_as_default=False)
+    def __init__(self, local, folder):
+        self.local, self.address, self.folder, self.workers = local, local.scheduler_address, folder, []
 
     def start(self, sharing=False):
         command = [sys.executable, "-m", "distributed.cli.dask_worker", self.address, "--host", LOOPBACK, "--no-nanny"]
@@ -54,20 +54,25 @@ class Farm:
         self.workers.append(subprocess.Popen([*command, "--local-directory", self.folder], env=env))
 
 
-@pytest.fixture(scope="module")
-def farm(tmp_path_factory):
+@contextmanager
+def farm_of(folder, *sharing):
     with scheduler() as local:
-        farm = Farm(local.scheduler_address, tmp_path_factory.mktemp("workers"))
+        farm = Farm(local, folder)
         try:
-            farm.start(sharing=True)
-            farm.start()
-            farm.client.wait_for_workers(2, timeout=120)
+            for each in sharing:
+                farm.start(each)
+            local.wait_for_workers(len(sharing), timeout=120)
             yield farm
         finally:
-            farm.client.close()
             for worker in farm.workers:
                 worker.kill()
                 worker.wait()
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory):
+    with farm_of(tmp_path_factory.mktemp("workers"), True, False) as started:
+        yield started
 
 
 @pytest.fixture
@@ -183,6 +188,20 @@ def test_every_worker_is_killed_in_mid_fit_and_a_new_one_finishes(farm, market, 
         fitted = run(*market(), entries, seeds=2, scheduler=farm.address)
     assert (tmp_path / str(farm.workers[-1].pid)).exists()
     same_as_local(fitted, *market(), entries)
+
+
+def test_a_scheduler_that_goes_in_mid_run_is_explained(market, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 3)
+
+    def disturb():
+        while not list(tmp_path.iterdir()):
+            time.sleep(0.02)
+        own.local.close()
+
+    with farm_of(tmp_path_factory.mktemp("worker"), True) as own:
+        threading.Thread(target=disturb, daemon=True).start()
+        with pytest.raises(InputError, match=r"was lost\. Run the study again"):
+            run(*market(), [Entry("waits", Waits(str(tmp_path)), label="y")], seeds=1, scheduler=own.address)
 
 
 def test_a_scheduler_with_no_workers_is_explained(market, monkeypatch):
