@@ -14,7 +14,8 @@ def as_text(column: pl.Series) -> pl.Series:
     cells = pl.first()
     if column.dtype.is_float():
         return column.to_frame().select(cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")).to_series()
-    text = cells.cast(pl.String).str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "$1")
+    text = cells.cast(pl.String).str.normalize("NFKC").str.replace_all("\N{MINUS SIGN}", "-", literal=True)
+    text = text.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "$1")
     return column.to_frame().select(pl.when(~text.str.to_lowercase().is_in(_NO_VALUE)).then(text)).to_series()
 
 

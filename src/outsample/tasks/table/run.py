@@ -109,7 +109,7 @@ def decision_table(scored: Scored, name: str) -> pl.DataFrame:
     if study.options.reasons:
         explained = np.arange(len(rows))
         if _too_many_to_explain(len(rows), study):
-            height = outputs if outputs.ndim == 1 else outputs @ np.arange(outputs.shape[1])
+            height = outputs if outputs.ndim == 1 else outputs.max(axis=1)
             explained = np.sort(np.argsort(-height)[:MOST_EXPLAINED_ROWS])
         parts = [explained[fold[explained] == number] for number in range(len(scorers))]
 

@@ -33,6 +33,7 @@ _SCALES = (
     ["excellent", "very good", "good", "standard", "fair", "poor", "very poor", "bad"],
 )
 """S&P and Fitch; Moody's; lenders' sub-grades; and two scales of words. Risk rises along each."""
+_MOSTLY = 0.75
 _LETTERS = list("abcdefg")
 _GRADED = re.compile(r"(?i)rating|grade")
 
@@ -114,11 +115,16 @@ def _kind_of(name: str, values: pl.Series, numbers: NDArray[np.float64]) -> Kind
 
 
 def _scale_of(name: str, values: Sequence[str]) -> list[str] | None:
-    """A, B and C alone are grades only under a heading that says so."""
-    keys = {each.lower().replace("\N{MINUS SIGN}", "-") for each in values}
+    """The scale that nearly all values are on, so that a mistyped grade is named and does not undo the order.
+
+    A, B and C alone are grades only under a heading that says so.
+    """
+    keys = {each.lower() for each in values}
     if keys <= {*_LETTERS}:
         return _LETTERS if _GRADED.search(name) else None
-    return next((scale for scale in _SCALES if keys <= {*scale}), None)
+    scale = max(_SCALES, key=lambda each: len(keys & {*each}))
+    on_it = keys & {*scale}
+    return scale if len(on_it) >= _MOSTLY * len(keys) and not on_it <= {*_LETTERS} else None
 
 
 def _positive_last(values: list[str], counts: NDArray[np.intp], options: TableOptions) -> tuple[list[int], str]:
@@ -145,11 +151,11 @@ def _in_order(
         return np.argsort(ranks).tolist(), how
     if options.order or np.isnan(numbers).any():
         scale = [*map(key_of, options.order)] or _scale_of("grade", values) or []
-        keys = [each.lower().replace("\N{MINUS SIGN}", "-") for each in values]
+        keys = [each.lower() for each in values]
         if strangers := [value for value, key in zip(values, keys, strict=True) if key not in scale]:
             raise InputError(
-                f"The place of {listed(strangers)} among the grades of {name!r} is not known. List every grade in "
-                "--order, first to last, or name those that mean no label in --unlabelled."
+                f"The place of {listed(strangers)} among the grades of {name!r} is not known. Correct it, list every "
+                "grade in --order, name it in --unlabelled, or give --kind classes."
             )
         ranks = [scale.index(key) for key in keys]
     order = np.argsort(ranks).tolist()

@@ -36,7 +36,7 @@ def accuracy(run: Run, style: Styles) -> Section:
         blocks += ranking_charts(outputs, labels, style)
     if kind != "anomalies":
         blocks += [
-            calibration_chart(outputs, labels, style),
+            calibration_chart({name: each for name, each in outputs.items() if name != "constant"}, labels, style),
             "Every probability was calibrated on validation rows inside its fold. On the diagonal, rows given 20% turn "
             "out so one time in five. Calibration error is the mean gap from it. Charts show the first seed. Figures "
             "pool the folds, so a constant that differs between folds can have an AUC other than 0.5.",

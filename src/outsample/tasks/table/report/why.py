@@ -11,7 +11,7 @@ from outsample.results.content import Block, Section, Table
 from outsample.results.formats import COUNT, SHARE, Heading
 from outsample.tasks.table.run import MOST_EXPLAINED_ROWS, Run
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_OPEN_RULES = 12, 15, 16
+_MOST_ROWS, _MOST_COLUMNS, _MOST_OPEN_RULES = 10, 15, 16
 _SCALES = {
     "binary": "log odds",
     "classes": "log odds of the class decided on",
@@ -26,9 +26,11 @@ def reasons(run: Run) -> Section:
     score = next(name for name in ("probability", "score", "prediction") if name in decisions.columns)
     texts = [f"reason_{place + 1}" for place in range(run.study.options.reasons)]
     keys = decisions.columns[: min(2, decisions.columns.index("fold"))]
-    names = [*keys, *(name for name in ("actual", "decision") if name in decisions.columns), score, *texts[:3]]
-    highest = decisions.select(names).filter(pl.col(texts[:1]).is_not_null() if texts else True)
+    names = [*keys, *(name for name in ("actual", "decision") if name in decisions.columns), score]
+    highest = decisions.filter(pl.col(texts[0]).is_not_null()) if texts else decisions
     highest = highest.top_k(_MOST_ROWS, by=[score, "row"]).sort(score, "row", descending=True)
+    said = {"reasons": pl.concat_str(texts, separator="; ", ignore_nulls=True)} if texts else {}
+    highest, names = highest.select(names, **said), [*names, *said]
     specs = {
         "row": "d",
         "probability": SHARE,
@@ -50,7 +52,8 @@ def reasons(run: Run) -> Section:
             text += (
                 f" The {MOST_EXPLAINED_ROWS:,} highest scores have reasons; `outsample predict` gives them for any row."
             )
-    return Section("Why each decision?", [text, Table(headings, highest.rows(), "The highest scores")])
+    title = "The surest decisions" if len(run.study.classes) > 2 else "The highest scores"
+    return Section("Why each decision?", [text, Table(headings, highest.rows(), title)])
 
 
 def learned(run: Run, style: Styles) -> Section:
