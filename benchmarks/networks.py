@@ -1,6 +1,6 @@
 """Every network on the CPU, on threads and on a GPU if there is one, on simulated prices.
 
-Each trains for one epoch, with its default size, and then scores the same rows. `gap` is the largest difference in
+Each trains for one epoch, at its size in `rank`, and then scores the same rows. `gap` is the largest difference in
 probability between the CPU and the GPU: `scoring` with the same weights, and `training` from the same seed.
 """
 
@@ -16,6 +16,7 @@ from outsample.data.simulate import simulate_market
 from outsample.features.images import Charts
 from outsample.features.sequences import Sequences
 from outsample.models.catalog import MODELS, WINDOW_MODELS
+from outsample.tasks.rank.options import SIZES
 
 ROWS = {"mlp": 100_000, "maxout": 100_000, "nn1": 100_000, "nn2": 100_000, "nn3": 100_000, "nn4": 100_000}
 ROWS |= {"nn5": 100_000, "lstm": 16_000, "transformer": 16_000, "cnn_light": 8_000, "cnn": 320}
@@ -50,7 +51,7 @@ def rates(estimator, X, y):
 def row(name, X, y):
     known = (MODELS | WINDOW_MODELS)[name]
     X, y = X[known.inputs], y[: ROWS[name]]
-    estimator = known.classifier(**{**known.params, "epochs": 1, "device": "cpu"})
+    estimator = known.classifier(**{**known.params, **SIZES[name], "epochs": 1, "device": "cpu"})
     model, scores, training, scoring = rates(estimator, X[: len(y)], y)
     with ThreadPoolExecutor(THREADS) as pool:
         _, together = timed(lambda: list(pool.map(lambda _: clone(estimator).fit(X[: len(y)], y), range(THREADS))))

@@ -25,6 +25,7 @@ from outsample.models import (
 )
 from outsample.models.catalog import MODELS, WINDOW_MODELS
 from outsample.models.stored import load_model, save_model
+from outsample.tasks.rank.options import SIZES
 
 torch = pytest.importorskip("torch")
 
@@ -72,8 +73,8 @@ def scores(model, X):
     return model.predict_proba(X)[:, 1] if is_classifier(model) else model.predict(X)
 
 
-def from_catalog(name, **changes):
-    return CATALOG[name].classifier(**{**CATALOG[name].params, "device": "cpu", **changes})
+def as_in_rank(name, **changes):
+    return CATALOG[name].classifier(**{**CATALOG[name].params, **SIZES[name], "device": "cpu", **changes})
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -81,7 +82,7 @@ def test_each_network_learns_what_a_linear_model_cannot(name):
     rows, epochs = {"cnn": (500, 2), "cnn_light": (1500, 5), "maxout": (3000, 25)}.get(name, (1500, 10))
     inputs, y = simulated(rows + 300)
     X = inputs[CATALOG[name].inputs]
-    model = from_catalog(name, epochs=epochs).fit(X[:rows], y[:rows])
+    model = as_in_rank(name, epochs=epochs).fit(X[:rows], y[:rows])
     flat = inputs["features"]
     linear = roc_auc_score(y[rows:], scores(Logistic().fit(flat[:rows], y[:rows]), flat[rows:]))
     assert roc_auc_score(y[rows:], scores(model, X[rows:])) > 0.8 > 0.6 > linear
@@ -90,14 +91,14 @@ def test_each_network_learns_what_a_linear_model_cannot(name):
 @pytest.mark.parametrize(("bars", "published"), [(5, 155_138), (20, 708_866)])
 def test_the_chart_network_has_the_papers_size(bars, published):
     inputs, _ = simulated(5, bars)
-    assert from_catalog("cnn", epochs=1).fit(inputs["charts"], [0, 1, 0, 1, 0]).explain()["parameters"] == published
+    assert as_in_rank("cnn", epochs=1).fit(inputs["charts"], [0, 1, 0, 1, 0]).explain()["parameters"] == published
 
 
 def test_the_dense_networks_have_the_papers_sizes():
     X, y = np.random.default_rng(0).normal(size=(20, 31)), np.arange(20) % 2
-    assert from_catalog("maxout", epochs=1).fit(X, y).explain()["parameters"] == 2746
+    assert as_in_rank("maxout", epochs=1).fit(X, y).explain()["parameters"] == 2746
     for depth in range(1, 6):
-        weights = from_catalog(f"nn{depth}", epochs=1).fit(X, y).weights_.values()
+        weights = as_in_rank(f"nn{depth}", epochs=1).fit(X, y).weights_.values()
         assert [len(each) for each in weights if each.ndim == 2] == [*[32, 16, 8, 4, 2][:depth], 2]
 
 
@@ -158,7 +159,7 @@ def test_a_bad_parameter_is_named(estimator):
         (1, {"l1": 0.1, "weight_decay": 1, "rows_per_epoch": 50, "loss": "absolute"}),
         (1, {"average": not SMALL[1].average}),
         (3, {"units": 4, "layers": 2, "dropout": 0}),
-        (5, {"width": 4, "heads": 2, "layers": 1, "dropout": 0}),
+        (5, {"width": 4, "heads": 2, "layers": 1, "dropout": 0, "recency": True}),
         (7, {"channels": [3], "by_day": True, "dropout": 0}),
     ],
 )

@@ -136,14 +136,17 @@ def test_maxout_is_the_larger_channel():
     torch.testing.assert_close(layers.Maxout()(X[:, :2]), X[:, :2].amax(1, keepdim=True))
 
 
-def test_the_transformer_is_pytorchs_encoder_read_at_the_last_step():
-    ours = architectures.transformer(10, 3, 1, width=8, heads=2, layers=2, dropout=0)
+@pytest.mark.parametrize("recency", [False, True])
+def test_the_transformer_is_pytorchs_encoder_read_at_the_last_step(recency):
+    ours = architectures.transformer(10, 3, 1, width=8, heads=2, layers=2, dropout=0, recency=recency)
     layers.initialise(ours, np.random.default_rng(0))
     steps = ours[0](X.view(10, 10, 3))
+    apart = (torch.arange(10)[:, None] - torch.arange(10)).abs()
+    fading = torch.stack([-apart / 16, -apart / 256])
     for own in ours[1:3]:
         layer = torch.nn.TransformerEncoderLayer(8, 2, 16, dropout=0, batch_first=True, norm_first=True)
         layer.self_attn.in_proj_weight.data = torch.cat([own.query.weight, own.key.weight, own.value.weight])
         layer.self_attn.in_proj_bias.data = torch.cat([own.query.bias, own.key.bias, own.value.bias])
         layer.self_attn.out_proj, layer.linear1, layer.linear2 = deepcopy((own.mix, own.feed[1], own.feed[3]))
-        steps = layer(steps)
+        steps = layer(steps, fading.repeat(10, 1, 1) * recency)
     torch.testing.assert_close(ours(X.view(10, 10, 3)), ours[3:](steps[:, -1:]))

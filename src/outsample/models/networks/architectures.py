@@ -41,9 +41,9 @@ class _Encoder(nn.Module):
     """Attention and a feed-forward layer, each normalised first. The forecast is read at the latest step, so the
     `last` layer computes that step alone."""
 
-    def __init__(self, width: int, heads: int, dropout: float, *, last: bool) -> None:
+    def __init__(self, width: int, heads: int, dropout: float, *, last: bool, recency: bool) -> None:
         super().__init__()
-        self.heads, self.last = heads, last
+        self.heads, self.last, self.recency = heads, last, recency
         self.norm, self.dropout = nn.LayerNorm(width), Dropout(dropout)
         self.query, self.key, self.value, self.mix = (nn.Linear(width, width) for _ in range(4))
         self.feed = nn.Sequential(
@@ -56,17 +56,24 @@ class _Encoder(nn.Module):
             each.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for each in (self.query(normed[:, asked]), self.key(normed), self.value(normed))
         )
-        attended = functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        bias = self._fading(steps)[None, :, asked] if self.recency else None
+        attended = functional.scaled_dot_product_attention(query, key, value, bias).transpose(1, 2).flatten(2)
         steps = steps[:, asked] + self.dropout(self.mix(attended))
         return steps + self.dropout(self.feed(steps))
 
+    def _fading(self, steps: Tensor) -> Tensor:
+        """Press, Smith and Lewis's linear biases. Each head starts as a moving average of its own length."""
+        places = torch.arange(steps.shape[1], device=steps.device)
+        slopes = 2 ** (-8 * torch.arange(1, self.heads + 1, device=steps.device) / self.heads)
+        return -slopes[:, None, None] * (places[:, None] - places).abs()
+
 
 def transformer(
-    length: int, channels: int, outputs: int, *, width: int, heads: int, layers: int, dropout: float
+    length: int, channels: int, outputs: int, *, width: int, heads: int, layers: int, dropout: float, recency: bool
 ) -> nn.Sequential:
     return nn.Sequential(
         _Embedding(length, channels, width),
-        *(_Encoder(width, heads, dropout, last=at == layers - 1) for at in range(layers)),
+        *(_Encoder(width, heads, dropout, last=at == layers - 1, recency=recency) for at in range(layers)),
         nn.Flatten(),
         nn.LayerNorm(width),
         nn.Linear(width, outputs),

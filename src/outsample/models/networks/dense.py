@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from outsample.models.networks.supervised import Inputs, NetworkClassifier, NetworkRegressor, Supervised
 
@@ -17,6 +17,9 @@ class _MLP(Supervised):
     dropout: float = 0.0
     input_dropout: float = 0.0
     batch_norm: bool = False
+
+    # A step of so small a network is mostly Python, which threads cannot share, unless its batch is large.
+    _rows_at_once: ClassVar[int] = 4096
 
     def check(self) -> None:
         super().check()

@@ -43,9 +43,12 @@ class _Transformer(_Sequential):
     width: int = 32
     heads: int = 4
     layers: int = 2
+    recency: bool = False
+    """Whether attention fades with distance, so that a faint signal need not first teach it where to look."""
 
     def check(self) -> None:
         super().check()
+        self._choice("recency", (True, False))
         if self._whole("width") % self._whole("heads"):
             raise self._refuse("width", f"a multiple of its {self.heads} heads")
 
@@ -61,6 +64,7 @@ class _Transformer(_Sequential):
             heads=self.heads,
             layers=self.layers,
             dropout=self.dropout,
+            recency=self.recency,
         )
 
 

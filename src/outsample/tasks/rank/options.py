@@ -42,6 +42,15 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
     }
 }
 _PRESETS_WITHOUT_TORCH: Mapping[str, Mapping[str, Any]] = {"krauss2017": {"models": ("forest", "boosting", "ensemble")}}
+# A return's signal is so faint that a short epoch is all noise, so epochs are long and the networks small.
+_FAINT = {"average": True, "rows_per_epoch": 65_536, "epochs": 10}
+SIZES: Mapping[str, Mapping[str, Any]] = {
+    **{name: {"average": True} for name in ("mlp", "maxout", "nn1", "nn2", "nn3", "nn4", "nn5")},
+    "lstm": {**_FAINT, "units": 16},
+    "transformer": {**_FAINT, "layers": 1, "recency": True},
+    "cnn": _FAINT,
+    "cnn_light": {**_FAINT, "channels": [8, 16]},
+}
 PRESET_SIZES: Mapping[str, Mapping[str, Mapping[str, Any]]] = {
     "krauss2017": {"forest": {"n_estimators": 1000, "max_depth": 20, "min_samples_leaf": 1}}
 }

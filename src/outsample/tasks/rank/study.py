@@ -18,7 +18,7 @@ from outsample.judging.signals.files import read_signals
 from outsample.models.baselines import Column, Constant
 from outsample.models.catalog import MODELS, WINDOW_MODELS
 from outsample.tasks.lineup import Contender, Labels, line_up
-from outsample.tasks.rank.options import PRESET_SIZES, WINDOWS, RankOptions
+from outsample.tasks.rank.options import PRESET_SIZES, SIZES, WINDOWS, RankOptions
 from outsample.tasks.selection import with_selection
 
 BASELINES = ("cash", "reversal_1", "reversal_5", "reversal_20", "momentum")
@@ -63,7 +63,7 @@ class Study:
             [model for model in options.models or () if model not in BASELINES],
             options.params,
             Labels("median", "excess") if by_median else Labels(None, options.target),
-            sizes=PRESET_SIZES.get(options.preset or "", {}),
+            sizes={**SIZES, **PRESET_SIZES.get(options.preset or "", {})},
             taken=(*BASELINES, *signals),
             catalog=MODELS | WINDOW_MODELS,
         )
