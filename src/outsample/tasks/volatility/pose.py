@@ -56,7 +56,7 @@ class Posed:
     year_bars: int
 
     def layout(self, folds: Sequence[Fold]) -> Layout:
-        bar, asset = (each.astype(np.int32) for each in np.nonzero(self.rows))
+        bar, asset = np.nonzero(self.rows)
         least = [
             floors(self.month[bar[fold.train[0]] : bar[fold.train[-1]] + 1], self.year_bars)[asset[fold.test]]
             for fold in folds

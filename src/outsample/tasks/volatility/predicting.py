@@ -91,7 +91,7 @@ def _fold(desk: Desk, study: Study, posed: Posed) -> tuple[Fold, str]:
     if options.split and desk.options.refit == "schedule":
         return folds_of(study, posed.problem)[0], f"through-{options.split}"
     start = opening(desk, dates, options.trade or WINDOWS[study.panel.frequency].trade)
-    one_fold = {"start": start.item(), "trade": len(dates), "split": None}
+    one_fold: dict[str, object] = {"start": start.item(), "trade": len(dates), "split": None}
     if options.split and options.train:
         one_fold["window"] = "rolling"
     study = replace(study, options=options.model_copy(update=one_fold))
@@ -102,9 +102,9 @@ def _measures(desk: Desk, study: Study, posed: Posed) -> list[Measure]:
     """The loss of each logged date whose outcome is now in, as the backtest measures it."""
     problem, log, metric = posed.problem, logged(desk, ["date"]), study.options.metric
     assert log is not None
-    rows = np.flatnonzero(np.isin(problem.known_at, log["date"].unique().to_numpy()))
     assert problem.known_at is not None
     assert problem.label_known_at is not None
+    rows = np.flatnonzero(np.isin(problem.known_at, log["date"].unique().to_numpy()))
     outcomes = {
         "date": problem.known_at[rows],
         "ticker": np.array(study.panel.tickers)[np.nonzero(posed.rows)[1][rows]],

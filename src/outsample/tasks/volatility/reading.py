@@ -24,8 +24,7 @@ REALISED, VIX = "realised", "vix"
 """Characteristics of the panel: each bar's variance as a fraction, and the index as it is quoted."""
 
 # Five-minute sampling first: it is the usual choice, and hard to beat (Liu, Patton and Sheppard 2015).
-_VARIANCE_NAMES = ("rv5", "rv", "rv5min", "realisedvariance", "realizedvariance", "realisedvar", "realizedvar", "rvar")
-_VARIANCE_NAMES += ("rv5ss", "rv10", "rv1")
+_VARIANCE_NAMES = "rv5 rv rv5min realisedvariance realizedvariance realisedvar realizedvar rvar rv5ss rv10 rv1"
 _TO_VARIANCE: dict[Units, tuple[float, int]] = {
     "variance": (1, 1),
     "percent_squared": (1e-4, 1),
@@ -83,7 +82,7 @@ def has_prices(panel: Panel) -> bool:
 
 def _variance_column(names: list[str]) -> str | None:
     keys = {name_key(name): name for name in names}
-    return next((keys[key] for key in _VARIANCE_NAMES if key in keys), None)
+    return next((keys[key] for key in _VARIANCE_NAMES.split() if key in keys), None)
 
 
 def _numbers(table: Table, column: str, what: str) -> Grid:

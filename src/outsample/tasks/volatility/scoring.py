@@ -95,10 +95,10 @@ def score(study: Study, layout: Layout, fits: Fits) -> Scored:
     known, failed, forecasts = ~np.isnan(layout.target), dict(fits.failed), {}
     for name, fitted in fits.items():
         if len(faults := np.flatnonzero(~np.isfinite(fitted.outputs).all(axis=0))):
-            day = show(study.panel.dates[layout.bar[faults[0]]])
-            failed[name] = f"Its forecast on {day} is missing or infinite. Check its parameters, or leave it out."
+            when = show(study.panel.dates[layout.bar[faults[0]]])
+            failed[name] = f"Its forecast on {when} is missing or infinite. Check its parameters, or leave it out."
             if fitted.entry.role == "baseline":
-                raise InputError(f"The baseline {name} has no forecast on {day}. Check the data before that date.")
+                raise InputError(f"The baseline {name} has no forecast on {when}. Check the data before that date.")
         else:
             forecasts[name] = layout.forecasts(fitted.outputs)
     if failed and forecasts.keys() <= set(study.baselines):

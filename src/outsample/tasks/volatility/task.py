@@ -68,6 +68,7 @@ def _result(run: Run) -> Result:
     other = "rmse" if options.metric == "qlike" else "qlike"
     evidence = evidence_table(
         run.verdicts.questions[MAIN].evidence,
+        "date",
         **{other: {name: each.by_date[other] for name, each in outcomes.items()}},
     )
     keys = {"date": pl.Series(panel.dates).gather(layout.bar), "ticker": pl.Series(panel.tickers).gather(layout.asset)}
