@@ -44,9 +44,9 @@ def what_the_image_hides(run: Run) -> Section:
         return Section(title, [])
     found = "; ".join(f"{name} {show(outcomes[name].metrics['corr'], '.2f')}" for name in (*readers, TRAILING))
     text = (
-        "Each chart is stretched to fill its frame, so a calm month and a wild one are equally tall; the captions give "
-        f"their volatility. The baseline {TRAILING} is that hidden figure: volatility over the chart's own "
-        f"{counted(CHART_BARS, run.study.period)}. Correlation with what followed: {found}."
+        f"A calm month and a wild one are drawn equally tall. The baseline {TRAILING}, which the captions give, is the "
+        f"figure that this hides: volatility over the chart's own {counted(CHART_BARS, run.study.period)}. "
+        f"Correlation with what followed: {found}."
     )
     return Section(
         title, [text, *run.images, ladder(run, [*(each for each in readers if each in run.style), TRAILING])]
