@@ -7,6 +7,7 @@ import threading
 from collections import Counter
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from itertools import count
 from unittest.mock import patch
 
 from fake_tws import OPEN, FakeTws
@@ -20,7 +21,7 @@ from outsample.trading.journal import Journal
 
 DAYS = ("2024-06-03", "2024-06-04", "2024-06-05", "2024-06-06")
 OUTSIDE = {"AAA": 700, "FFF": -50}
-LINK_FAULTS = ("drop before", "drop after", "drop midway", 1100, 1101, 1102, 2110, "second copy")
+LINK_FAULTS = ("drop before", "drop after", "drop midway", 1100, 1101, 1102, 2110)
 ORDER_FAULTS = (
     "reject", "false cancel", "part", "part then cancel", "hidden", "warning", "odd status", "id used",
     "drop before", "drop after",
@@ -93,12 +94,12 @@ class Schedule:
         return self.owned(symbol) + sum(each.shares - each.filled for each in self.ours(symbol) if each.status in OPEN)
 
     def check_order(self, ticket):
-        """An order may only close the gap that is left to the target, with nothing else live in its name."""
+        """An order may only narrow the gap that is left to the target, with nothing else live in its name."""
         symbol = ticket.stock.symbol
         self.record.orders += 1
-        if any(each.ref == ticket.ref or each.status in OPEN for each in self.ours(symbol)) or (
-            self.owned(symbol) + ticket.shares != self.target.get(symbol, 0)
-        ):
+        gap = self.target.get(symbol, 0) - self.owned(symbol)
+        repeated = any(each.ref == ticket.ref or each.status in OPEN for each in self.ours(symbol))
+        if repeated or not min(gap, 0) <= ticket.shares <= max(gap, 0):
             self.record.duplicates.append(f"{ticket.ref}: {ticket.shares:+} on {self.committed(symbol)}")
         if not self.strategy.ask(f"SELECT 1 FROM orders WHERE ref = '{ticket.ref}'"):
             self.record.lost.append(f"{ticket.ref} arrived before it was journalled")
@@ -152,26 +153,36 @@ class Schedule:
                 self.record.faults[
                     "timed-out position sync" if (request, name) == ("positions", "stall") else name
                 ] += 1
-            if name == "second copy":
-                with suppress(InputError):
-                    self.trade()
-                    self.record.duplicates.append("a second copy ran")
             return name
 
         self.tws.fault = fault
-        with self.crashing(draw.randint(1, 70) if draw.random() < 0.6 else 0), suppress(InputError):
+        crash_at, copy_at = (draw.randint(1, 70) if draw.random() < chance else 0 for chance in (0.6, 0.2))
+        with self.crashing(crash_at, copy_at), suppress(InputError):
             self.trade(timeout_seconds=_SHORT_TIMEOUT_S)
         self.tws.idle()
         self.tws.fault = lambda *_: None
 
+    def second_copy(self):
+        self.record.faults["second copy"] += 1
+        try:
+            self.trade()
+        except InputError as error:
+            if "Another copy of Outsample" in str(error):
+                return
+        self.record.duplicates.append("a second copy got past the lock")
+
     @contextmanager
-    def crashing(self, steps):
-        """Die at one of the gaps before and after each commit and each request to the broker."""
+    def crashing(self, crash_at, copy_at):
+        """Die, or start a second copy, at one of the gaps before and after each commit and request to the broker."""
+        steps = count(1)
         saving, send, thread = Journal.saving, Client.send, threading.current_thread()
 
         def step():
-            nonlocal steps
-            if threading.current_thread() is thread and (steps := steps - 1) == 0:
+            number = next(steps) if threading.current_thread() is thread else None
+            if number == copy_at:
+                (copy := threading.Thread(target=self.second_copy)).start()
+                copy.join()
+            if number == crash_at:
                 raise Crash
 
         @contextmanager

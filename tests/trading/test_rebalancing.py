@@ -178,3 +178,19 @@ def test_realised_costs_worked_out_by_hand(strategy, tws):
     # 100 shares 10 cents dear, 200 shares 5 cents cheap, and half a cent a share.
     assert (costs.traded, costs.slippage_bps, costs.commission_bps) == pytest.approx((20_000, 10, 0.75))
     assert (costs.realised_bps, costs.assumed_bps) == pytest.approx((10.75, 5))
+
+
+def test_a_live_order_that_misses_the_target_is_replaced_once_the_target_can_be_reached(strategy, tws):
+    tws.stock("CCC").shortable_shares = 1000
+    strategy.trade()
+    tws.stock("CCC").shortable_shares = 1200
+    strategy.trade()
+    tws.stock("CCC").shortable_shares = 5000
+    assert "replaces -1,000" in repr(strategy.trade(send=False))
+    tws.at("2024-06-04 15:44")
+    strategy.trade()
+    assert len(tws.tickets) == 4
+    tws.at("2024-06-04 15:30")
+    strategy.trade()
+    tws.auction()
+    assert (len(tws.tickets), tws.held()) == (5, SHARES)

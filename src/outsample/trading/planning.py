@@ -41,6 +41,10 @@ class Step:
     def after(self) -> float:
         return self.name.held + self.name.working + self.shares
 
+    @property
+    def reaches_target(self) -> bool:
+        return abs(self.after - self.name.target) < 1
+
 
 def whole_shares(weight: float, capital: float, price: float) -> int:
     return round(weight * capital / price)

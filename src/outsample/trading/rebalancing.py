@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from outsample.display import listed, show
 from outsample.errors import InputError
 from outsample.tasks.target_book import TargetBook
-from outsample.trading.broker import Quote
+from outsample.trading.broker import Order, Quote
 from outsample.trading.costs import record_auction_prices
 from outsample.trading.desk import ROUNDS, Desk
 from outsample.trading.options import PAPER_CAPITAL, TradeOptions
@@ -21,6 +22,8 @@ from outsample.trading.sessions import Kind, Slot, as_day
 from outsample.trading.valuation import Price, excessive_loss, mark_to_market, price_of
 
 _MAX_LATE = {"daily": 0, "weekly": 1, "monthly": 5}
+_TIME_TO_REPLACE = timedelta(minutes=2)
+"""Nearer the cut-off, an order could be cancelled and its replacement come too late."""
 
 
 @dataclass(eq=False)
@@ -55,7 +58,7 @@ class Rebalance:
         not_now = self._choose_slot()
         standing = replace(standing, holdings=self._journal.holdings())
         targets = self._targets(standing)
-        steps = self._plan(standing, targets)
+        steps, outdated = self._first_plan(standing, targets)
         if shared := [step.name.ticker for step in steps if step.shares and step.name.outside]:
             self._notes.append(f"The account holds shares of {listed(shared)} that are not this strategy's, and stay.")
         if not_now:
@@ -63,6 +66,10 @@ class Rebalance:
         elif self.desk.send:
             self._check_limits(steps)
             self._adopt(targets)
+            if outdated:
+                self.desk.call_off(outdated)
+                standing = self.desk.agreed()
+                steps = self._plan(standing, targets)
             for _ in range(ROUNDS):
                 if not (due := [step for step in steps if step.shares]):
                     break
@@ -187,6 +194,25 @@ class Rebalance:
             terms = {"book": self._digest, "model": self.book.model, "capital": self._capital}
             for name, value in (terms | {"cost_bps": self.book.cost_bps}).items():
                 self._journal.set(name, value)
+
+    def _first_plan(self, standing: Standing, targets: dict[int, int]) -> tuple[list[Step], list[Order]]:
+        """The steps, and the live orders to cancel first: those that miss a target which a new order would reach."""
+        steps = self._plan(standing, targets)
+        if self._broker.now() >= self.slot.cut_off - _TIME_TO_REPLACE:
+            return steps, []
+        missing = {step.name.instrument for step in steps if not step.reaches_target}
+        live = [
+            order
+            for order in standing.live
+            if order.instrument in missing and order.state in ("working", "held") and order.kind != "market"
+        ]
+        others = [order for order in standing.live if order not in live]
+        afresh = self._plan(replace(standing, live=others), targets)
+        better = {step.name.instrument: step for step in afresh if step.reaches_target}
+        outdated = [order for order in live if order.instrument in better]
+        for order in outdated:
+            better[order.instrument] = replace(better[order.instrument], reason=f"replaces {order.shares:+,}")
+        return [better.get(step.name.instrument, step) for step in steps], outdated
 
     def _plan(self, standing: Standing, targets: dict[int, int], earlier: Sequence[Step] = ()) -> list[Step]:
         traded: dict[int, float] = defaultdict(float)
