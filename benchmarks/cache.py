@@ -61,7 +61,7 @@ def disturbances(scratch: Path) -> None:
             study(folder)
         return same_predictions(scratch / "undisturbed" / "run", folder / "run")
 
-    study(scratch / "warming")
+    finished(scratch / "warming")
     began = time.perf_counter()
     finished(scratch / "undisturbed")
     whole_s, fits = time.perf_counter() - began, stored_fits(scratch / "undisturbed")
