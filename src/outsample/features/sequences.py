@@ -61,8 +61,8 @@ class Sequences:
         """A hash of what these rows see. Other dates and other assets in the shared series do not change it."""
         seen, ends = _steps_seen(self.ends, self.length, len(self.series))
         hashed = hashlib.sha256(f"{type(self).__name__}{self.shape}".encode())
-        hashed.update(ends)
-        hashed.update(np.asarray(self.series).compress(seen, axis=0))
+        hashed.update(ends.tobytes())
+        hashed.update(np.asarray(self.series).compress(seen, axis=0).tobytes())
         return hashed.hexdigest()
 
 

@@ -97,8 +97,12 @@ class Network(Estimator):
 
         per_epoch = min(self.rows_per_epoch or len(train), len(train))
         usual_batch = min(max(per_epoch // _BATCHES_AN_EPOCH, _SMALLEST_BATCH), self._rows_at_once)
-        chosen = {"batch_size": self.batch_size or usual_batch, "held_batch": held_batch or self._rows_at_once}
-        settings = Settings(**{name: chosen.get(name) or getattr(self, name) for name in Settings.__annotations__})
+        chosen: dict[str, Any] = {
+            "batch_size": self.batch_size or usual_batch,
+            "held_batch": held_batch or self._rows_at_once,
+        }
+        own = {name: getattr(self, name) for name in Settings.__annotations__.keys() - chosen.keys()}
+        settings = Settings(**own, **chosen)
         rng, device = np.random.default_rng(self.random_state), devices.choose_device(self.device)
         with devices.computing_on(device):
             module = self._build()
