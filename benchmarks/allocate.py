@@ -28,7 +28,7 @@ def main(start: str, scratch: str) -> None:
     optimisers._solved = timed
     result = outsample.allocate(SP500, members=SP500_MEMBERS, start=start, jobs=1, progress=False, out=f"{scratch}/run")
     whole = time.process_time() - began
-    print(result.summary["scope"])
+    print(result, end="\n\n")
     print(f"{'':24}{'CPU s':>8}{'share':>8}")
     for name, seconds in (
         (f"{len(solving):,} calls of skfolio", sum(solving)),

@@ -1,6 +1,7 @@
 """The PCA study of a panel as a researcher would script it. Run by factors.py: PRICES MEMBERS OUT.
 
-It takes the same folds and assets and writes scores, residuals and predictions. It makes no report or verdict.
+It takes the same folds and assets, and writes the same tables in the same formats. It reads closes alone, checks
+nothing, and makes no report or verdict.
 """
 
 import json
@@ -37,5 +38,6 @@ tables = {
 }
 for name, table in tables.items():
     table.to_parquet(f"{sys.argv[3]}/{name}.parquet")
+    table.astype("float32").to_csv(f"{sys.argv[3]}/{name}.csv")
 pd.concat(predictions).to_parquet(f"{sys.argv[3]}/predictions.parquet")
 print(json.dumps({"explained": 1 - np.nansum(tables["residuals"] ** 2) / total}))

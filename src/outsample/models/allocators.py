@@ -166,7 +166,7 @@ class ClusterPick(Rule):
         merit = outlook.expected / deviations if self.pick == "sharpe" else -deviations
         if self.pick == "central":
             merit = -np.sum(grouping.distances(dissimilar, "correlation"), axis=1, where=groups == groups[:, None])
-        weights = np.full(assets, max(outlook.lowest, 0.0))
+        weights = np.full(assets, max(outlook.lowest, 0), float)
         picks = [np.argmax(np.where(groups == group, merit, -np.inf)) for group in range(count)]
         weights[picks] += (1 - weights.sum()) / count
         return weights

@@ -86,12 +86,13 @@ class Grouper(Estimator):
                 return np.asarray(self.method_.fit_predict(points), int)
             return np.asarray(self.method_.fit(points).predict(points), int)
         dissimilar = grouping.dissimilarities(points, self.distance)
-        counts = sorted({*range(2, min(self.most, len(points) - 1) + 1), self.count or 2})
+        asked = self.count and min(self.count, len(points) - 1)
+        counts = sorted({*range(2, min(self.most, len(points) - 1) + 1), asked or 2})
         tried = self.method_.fit(dissimilar, self.distance, counts).groupings_
         costs = [grouping.within(dissimilar, each).sum() for each in (np.zeros(len(points), int), *tried)]
         scores = grouping.silhouettes(grouping.distances(dissimilar, self.distance), tried).mean(axis=1)
         best = {"silhouette": counts[int(np.argmax(scores))], "elbow": grouping.elbow([1, *counts], costs)}
-        count = self.count or best[self.rule]
+        count = asked or best[self.rule]
         self.choice_ = {"counts": counts, "silhouettes": scores, "costs": np.array(costs), "best": best, "count": count}
         return grouping.by_size(tried[counts.index(count)])
 

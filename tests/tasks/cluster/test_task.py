@@ -77,6 +77,16 @@ def test_a_lead_over_missing_labels_alone_does_not_count():
     assert "given label" in result.summary["entries"]["kmeans"]["reason"]
 
 
+def test_a_lead_that_is_owed_to_fewer_groups_does_not_count():
+    fine, rng = np.arange(18) // 3, np.random.default_rng(0)
+    values = returns(1.5, groups=fine // 3) + 0.007 * rng.normal(size=(900, 6))[:, fine]
+    result = cluster(frame(values), sectors=sectors(fine), models="kmeans")
+    assert metrics(result)["clusters"] == 2
+    assert metrics(result)["silhouette"] > metrics(result, "sectors")["silhouette"] + 0.1
+    assert result.verdicts == {"kmeans": "inconclusive"}
+    assert "with 6 groups" in result.summary["entries"]["kmeans"]["reason"]
+
+
 def test_the_future_changes_nothing_earlier_and_picks_no_asset():
     market = outsample.simulate_market(assets=30, days=500, seed=2)
     options = {"train": 120, "trade": 60, "period": 20}

@@ -140,6 +140,11 @@ def test_each_option_changes_the_result(option):
     assert metrics(factors(curve(changes()), **usual)) != metrics(factors(curve(changes()), **usual | option))
 
 
+def test_three_series_and_a_constant_get_two_factors():
+    few = curve(changes()).select("date", "3M", "5Y", "30Y", pl.lit(4.0).alias("7Y"))
+    assert factors(few).summary["components"]["names"] == ["level", "slope"]
+
+
 def test_regimes_and_the_metric_are_the_users():
     result = factors(curve(changes()), regimes="2016-01-01", metric="mae")
     assert result.exports["loadings_by_regime"]["regime"][0] == "2015-01-06 to 2015-12-31"

@@ -112,14 +112,6 @@ def _cautions(run: Run, clouds: Mapping[str, float]) -> list[str]:
             "The sector labels have no dates, so they may know what a company later became. That can flatter the "
             "sectors baseline; no model sees them."
         )
-    if given and not run.study.options.clusters and (count := run.metrics[given.entry]["clusters"]):
-        fewest = min(run.metrics[name]["clusters"] for name in run.fits)
-        fewest = max(fewest, 2)
-        if count > 1.5 * fewest:
-            said.append(
-                f"The given {given.entry} make about {count:.0f} groups and the models as few as {fewest:.0f}, and few "
-                f"groups tend to score higher. For like with like, give --clusters {count:.0f}."
-            )
     return said
 
 
@@ -262,6 +254,9 @@ def _assumptions(run: Run) -> Section:
         )
         points.append(("Rows", text))
     if run.given:
-        text = "A member with no label, or with one of its own, scores 0; the verdict must also hold without those."
+        text = (
+            "A member with no label, or with one of its own, scores 0, and the verdict must also hold without those. "
+            "Few groups tend to score higher, so it must hold too when the models make as many as there are labels."
+        )
         points.append(("Given labels", text))
     return Section("What was assumed", [Points(points)])

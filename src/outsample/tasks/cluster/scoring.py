@@ -75,7 +75,7 @@ def grouped(
 def score(study: Study[ClusterOptions], folds: Sequence[Grouped], given: Given | None) -> dict[str, Silhouettes]:
     """The silhouettes on the data as given, under the key "", and under each doubt that could change them."""
     scorer = _rows if study.moves.kind == "table" else _periods
-    found = {"": scorer(study, folds, None)}
+    found = {"": plain_score(study, folds)}
     if (ticks := study.ticks()) is not None:
         found[WITHOUT_TICKS] = _periods(study, folds, None, (ticks, found[""]))
     if given and any((each.groups[given.entry] < 0).any() for each in folds):
@@ -83,6 +83,10 @@ def score(study: Study[ClusterOptions], folds: Sequence[Grouped], given: Given |
     if not (covered := study.covered(found[""].rows)).all():
         found[WELL_COVERED] = found[""].where(covered)
     return found
+
+
+def plain_score(study: Study[ClusterOptions], folds: Sequence[Grouped]) -> Silhouettes:
+    return (_rows if study.moves.kind == "table" else _periods)(study, folds, None)
 
 
 def periods_of(rows: RowIndex, length: int) -> list[RowIndex]:

@@ -12,6 +12,7 @@ from outsample.data.moves import Moves
 from outsample.data.panel import Mask
 from outsample.errors import InputError
 from outsample.fitting.entry import Entry
+from outsample.fitting.runner import Fits
 from outsample.judging.evidence import Evidence
 from outsample.models.catalog import Model
 from outsample.models.clusterings import Hierarchical, KMeans, RowGrouper, SeriesGrouper
@@ -22,7 +23,7 @@ from outsample.tasks.cluster.given import LABELS, RANDOM, SECTORS, Given, read_g
 from outsample.tasks.cluster.latest import Latest
 from outsample.tasks.cluster.metrics import metrics_of
 from outsample.tasks.cluster.options import PERIODS, WINDOWS, ClusterOptions
-from outsample.tasks.cluster.scoring import Grouped, Silhouettes, grouped, score
+from outsample.tasks.cluster.scoring import Grouped, Silhouettes, grouped, plain_score, score
 from outsample.tasks.frame.fitting import fit_entries
 from outsample.tasks.frame.result import evidence_table, finish, prediction_table
 from outsample.tasks.frame.running import run_task
@@ -54,12 +55,13 @@ def _work(options: ClusterOptions) -> Result:
     given = read_given(study.moves, options)
     study = _resolved(study, given)
     options, moves, folds = study.options, study.moves, _usable(study)
-    entries = [_entry(study, each.entry) for each in contenders]
-    # Assets keep their groups through a fold, so one later row tells them all.
-    asked = [(fold if moves.kind == "table" else replace(fold, test=fold.test[:1]), chosen) for fold, chosen in folds]
-    fits = fit_entries(options, *study.problem(asked), entries)
-    found = grouped(moves, folds, fits, given)
+    fits, found = _fitted(study, folds, contenders, given)
     scores = score(study, found, given)
+    if given and not options.clusters and (count := _finer_count(found, given)):
+        # Few groups score higher than many, so a lead over the labels could be owed to the count alone.
+        alike = replace(study, options=options.model_copy(update={"clusters": count, "max_clusters": 2}))
+        regrouped = _fitted(alike, folds, [each for each in contenders if each.entry.name in fits], given)[1]
+        scores[f"with {count} groups, as many as the given {given.entry}"] = plain_score(alike, regrouped)
     latest = Latest.of(study, folds[-1], [each.entry for each in fits.values()], given)
 
     stress = {why: _evidence(moves, each) for why, each in scores.items()}
@@ -83,6 +85,24 @@ def _work(options: ClusterOptions) -> Result:
         study=study.recorded(contenders),
         exports={"groups": latest.table()},
     )
+
+
+def _fitted(
+    study: Study[ClusterOptions], folds: list[tuple[Fold, Mask]], contenders: Sequence[Contender], given: Given | None
+) -> tuple[Fits, list[Grouped]]:
+    # Assets keep their groups through a fold, so one later row tells them all.
+    rows = slice(None if study.moves.kind == "table" else 1)
+    problem, asked = study.problem([(replace(fold, test=fold.test[rows]), chosen) for fold, chosen in folds])
+    fits = fit_entries(study.options, problem, asked, [_entry(study, each.entry) for each in contenders])
+    return fits, grouped(study.moves, folds, fits, given)
+
+
+def _finer_count(folds: Sequence[Grouped], given: Given) -> int | None:
+    """The usual number of given groups, if that is more than some model usually has."""
+    counts = {
+        name: int(np.median([len(set(each.groups[name][0]) - {-1}) for each in folds])) for name in folds[0].groups
+    }
+    return counts[given.entry] if counts[given.entry] > max(min(counts.values()), 2) else None
 
 
 def _contenders(options: ClusterOptions) -> list[Contender]:

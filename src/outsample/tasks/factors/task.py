@@ -8,6 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from outsample.data.panel import Mask
+from outsample.display import counted
 from outsample.errors import InputError
 from outsample.extras import available
 from outsample.fitting.entry import Entry
@@ -84,9 +85,11 @@ def _work(options: FactorsOptions) -> Result:
 def _posed(study: Study[FactorsOptions]) -> tuple[Study[FactorsOptions], list[tuple[Fold, Mask]]]:
     """With the number of factors and the scale resolved, and each fold's series and training rows chosen."""
     options, moves = study.options, study.moves
-    count = options.components or max(min(3, len(moves.series) - 1), 1)
-    remedy = "Give fewer --components." if len(moves.series) > 2 else "Give a file with more, or several files."
-    usable = study.usable(count + 1, f"rebuilding them from {count} takes at least {count + 1}. {remedy}")
+    count = options.components or next((each for each in (3, 2) if study.offers(each + 1)), 1)
+    remedy = "Give fewer --components." if count > 1 else "Give a file with more, or several files."
+    usable = study.usable(
+        count + 1, f"rebuilding them from {counted(count, 'factor')} takes at least {count + 1}. {remedy}"
+    )
     folds = [(replace(fold, train=teaching_rows(moves, fold.train, chosen)), chosen) for fold, chosen in usable]
     if (fewest := min(len(fold.train) for fold, _ in folds)) < count + 2:
         raise InputError(f"{fewest} training rows are too few for {count} factors. Give more, or fewer --components.")

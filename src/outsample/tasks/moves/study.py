@@ -92,6 +92,10 @@ class Study(Generic[AnyOptions]):
             return np.zeros(len(moves.series), bool)
         return (moves.maturities_years < BILL_YEARS) & ~moves.standing[:_OPENING_DATES].any(axis=0)
 
+    def offers(self, series: int) -> bool:
+        """Whether some fold has so many series."""
+        return any(self.present(fold.train).sum() >= series for fold in self.folds)
+
     def usable(self, fewest: int, why: str) -> list[tuple[Fold, Mask]]:
         """The folds that have `fewest` series, with those series. `why` says what needs so many, and the remedy."""
         found = [(fold, self.present(fold.train)) for fold in self.folds]
