@@ -63,3 +63,9 @@ def test_earnings_are_used_only_once_reported(sheet, time_it, forecasts):
 def test_a_missing_month_is_refused(sheet, time_it):
     with pytest.raises(InputError, match="period before 1960-07-31 is missing"):
         time_it(sheet.filter(pl.col("yyyymm") != 196006))
+
+
+def test_a_late_predictor_forecasts_after_a_split_too(sheet):
+    late = sheet.with_columns(E12=pl.when(pl.col("yyyymm") > 195300).then("E12"))
+    table = outsample.timing(late, preset="welch_goyal", split="1975-06-30", progress=False).summary["predictor_table"]
+    assert table["ep"]["forecasts"] == table["dp"]["forecasts"] == 4

@@ -11,6 +11,7 @@ from outsample.fitting.runner import Fitted, scored_rows
 from outsample.models.linear import OLS
 from outsample.tasks.frame.fitting import fit_entries
 from outsample.tasks.timing.least_squares import refitted_forecasts, running_mean
+from outsample.tasks.timing.options import DEFAULTS
 from outsample.tasks.timing.pose import Posed
 from outsample.tasks.timing.study import BASELINES, Study
 
@@ -74,7 +75,7 @@ def _each_alone(study: Study, posed: Posed) -> dict[str, Grid]:
     columns = {name: [at] for at, name in enumerate(names)}
     columns |= {ALL: list(range(len(names)))} if len(names) > 1 else {}
     # A predictor that begins late waits for as much history as the first forecast had.
-    fewest = min(study.options.train or len(values), len(posed.folds[0].train))
+    fewest = min(study.options.train or DEFAULTS[study.frequency].train, len(posed.folds[0].train))
     return {
         name: refitted_forecasts(values[:, at], posed.target, posed.folds, fewest_complete=fewest)
         for name, at in columns.items()
