@@ -21,7 +21,7 @@ import outsample
 
 KILLS = 20
 FILE_LIMITS_KB = (1, 100, 400)
-"""A limit on each file's size stands in for a full disk: it stops the ledger, then cached files, then the results."""
+"""A limit on each file's size stands in for a full disk, met before the fits, after them, and when saving."""
 
 # Each run starts from a process that has imported the libraries and done nothing else.
 processes = multiprocessing.get_context("forkserver")
