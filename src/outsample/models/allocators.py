@@ -182,7 +182,7 @@ class Allocator(Estimator):
         returns, chosen, expected = unmarked(X)
         limits = self.lowest, self.highest
         outlook = Outlook(tamed(returns), expected.astype(np.float64), self.method, self.components, *limits)
-        rule = clone(self.rule) if len(expected) > 1 else Equal()
+        rule: Any = clone(self.rule) if len(expected) > 1 else Equal()
         rule.fit(outlook if isinstance(rule, Rule) else outlook.returns)
         weights = np.array(rule.weights_, float)
         if weights.shape != expected.shape or not np.isfinite(weights).all():
