@@ -28,7 +28,7 @@ def peer_python(name: str, *requirements: str, python: str | None = None) -> str
             subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
         else:
             venv.create(folder, with_pip=True, clear=True)
-        subprocess.run([interpreter, "-m", "pip", "install", "--quiet", "--no-compile", *requirements], check=True)
+        subprocess.run([interpreter, "-m", "pip", "install", "--quiet", *requirements], check=True)
         stamp.write_text(wanted)
     return str(interpreter)
 

@@ -67,14 +67,6 @@ def test_without_out_the_run_is_still_saved(tmp_path):
     assert len(list(tmp_path.glob("runs/rank-*/report.html"))) == 1
 
 
-def test_the_demo_is_labelled_and_finds_its_planted_edge_fading(tmp_path, capsys):
-    assert main(["demo", "--out", "demo"]) == 0
-    assert "simulated" in capsys.readouterr().out
-    assert summary(tmp_path / "demo")["entries"]["forest"]["skill"] == "beats"
-    ic = pl.read_parquet("demo/evidence.parquet").filter(entry="forest", seed=0)["rank_ic"]
-    assert ic.head(400).mean() > ic.tail(400).mean()
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

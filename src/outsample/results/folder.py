@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from polars.exceptions import PolarsError
 
 from outsample.errors import InputError
 
@@ -48,13 +49,19 @@ def check_free(folder: Path) -> None:
 def writing(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only once all of them are written."""
     check_free(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
-        yield Path(scratch)
-        check_free(folder)
-        # The summary goes last: a folder that has one is complete.
-        for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == SUMMARY):
-            path.rename(folder / path.name)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+            yield Path(scratch)
+            check_free(folder)
+            # The summary goes last: a folder that has one is complete.
+            for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == SUMMARY):
+                path.rename(folder / path.name)
+    except (OSError, PolarsError) as error:
+        raise InputError(
+            f"The run cannot be saved to {folder}: {error}. Free some space or choose another --out, and run it "
+            "again: the fits that were stored are not repeated."
+        ) from None
 
 
 def plain(value: Any) -> Any:
