@@ -14,7 +14,7 @@ def test_a_failed_save_leaves_no_part_of_a_run(tmp_path):
             raise OSError("disk full")
 
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="cannot be saved.*disk full"):
+    with pytest.raises(InputError, match=r"cannot be saved.*disk full"):
         fail_midway()
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
