@@ -119,3 +119,10 @@ def test_options_after_a_study_change_only_what_they_name(tmp_path):
     study = tomllib.loads((tmp_path / "b" / "study.toml").read_text())
     assert study["params"] == {"tree": {"max_depth": 2, "min_samples_leaf": 9}}
     assert not study["long_only"]
+
+
+@pytest.mark.parametrize("command", ["audit", "learns", "predict"])
+def test_a_command_names_the_studies_that_it_takes(command, tmp_path, capsys):
+    (tmp_path / "study.toml").write_text('task = "cluster"')
+    assert main([command, "study.toml"]) == 2
+    assert "rank" in capsys.readouterr().err

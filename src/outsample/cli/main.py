@@ -29,8 +29,8 @@ _DATA = {
 }
 _STUDIES = {
     "run": ("Run a study file", "tasks.run:RunOptions"),
-    "audit": ("Rerun a study on cut-off data to find leaks", "tasks.audit:AuditOptions"),
-    "learns": ("Does a model get better with more history?", "tasks.learns:LearnsOptions"),
+    "audit": ("Rerun a ranking study on cut-off data to find leaks", "tasks.audit:AuditOptions"),
+    "learns": ("Does a ranking model get better with more history?", "tasks.learns:LearnsOptions"),
     "trials": ("List and compare what has been tried", "tasks.trials:TrialsOptions"),
     "implied": ("Read a fitted surface at any strike and date", "tasks.surface.options:ImpliedOptions"),
     "cache": ("Show and prune the stored fits", "tasks.cache:CacheOptions"),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field
 
 from outsample.errors import InputError
-from outsample.tasks.study_file import StudyOptions, read_study
+from outsample.tasks.study_file import StudyOptions, read_ranking_study
 
 if TYPE_CHECKING:
     from outsample.tasks.rank.audit_command import AuditReport
@@ -32,6 +32,6 @@ def audit(study: str | PathLike[str], cuts: int = _CUTS, **overrides: Any) -> "A
         raise InputError("An audit records nothing, so it cannot open a seal. Leave out --open-seal.")
     if overrides.get("out"):
         raise InputError("An audit writes no run folder. Leave out --out; in Python, `as_dict()` gives it as JSON.")
-    file = read_study(options.study)
+    file = read_ranking_study(options.study, "audit")
     with file.importing():
         return audit_study({**file.values, **overrides}, options.cuts)

@@ -1,6 +1,5 @@
 """`learns`: does a study's model get better with more history?"""
 
-from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,7 @@ from pydantic import Field
 
 from outsample.errors import InputError
 from outsample.tasks.options import Running
-from outsample.tasks.study_file import StudyOptions, read_study
+from outsample.tasks.study_file import StudyOptions, read_ranking_study
 
 if TYPE_CHECKING:
     from outsample.tasks.learns_result import Learned
@@ -36,20 +35,19 @@ def learns(study: str | PathLike[str], **overrides: Any) -> "Learned":
     `overrides` are the options of `outsample learns --help`, and any of the study's own.
     """
     from outsample.results.folder import check_free
+    from outsample.tasks.rank.learns import learns as rank_learns
+    from outsample.tasks.rank.options import RankOptions
 
     if overrides.get("open_seal"):
         raise InputError("`learns` records nothing, so it cannot open a seal. Leave out --open-seal.")
     own = {name: overrides.pop(name) for name in LearnsOptions.model_fields.keys() & overrides.keys()}
     options = LearnsOptions.parse(study=study, **own)
-    file = read_study(options.study)
+    file = read_ranking_study(options.study, "learns")
     if options.out:
         check_free(options.out)
     running = {name: own[name] for name in own.keys() & {"jobs", "progress", "cache", "scheduler"}}
     with file.importing():
-        task = import_module(f"outsample.tasks.{file.options.task}.learns")
-        learned = task.learns(
-            file.options.parse(**{**file.values, **overrides, **running, "open_seal": False}), options
-        )
+        learned = rank_learns(RankOptions.parse(**{**file.values, **overrides, **running, "open_seal": False}), options)
     if options.out:
         learned.save(options.out)
     return learned

@@ -90,6 +90,14 @@ def read_study(path: Path) -> StudyFile:
     return StudyFile(path, options, values)
 
 
+def read_ranking_study(path: Path, command: str) -> StudyFile:
+    """For a command that serves `rank` alone."""
+    file = read_study(path)
+    if file.options.task != "rank":
+        raise InputError(f"{file.path} is a {file.options.task} study, and `{command}` takes only rank studies.")
+    return file
+
+
 def data_fields(options: type[Options]) -> list[str]:
     """The options that take files or frames."""
     marker = get_args(DataSource)[1]
