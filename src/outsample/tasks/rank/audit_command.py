@@ -10,9 +10,9 @@ from rich.text import Text
 from outsample.display import Printable
 from outsample.judging.audit.checks import Audit
 from outsample.results.leaderboard import terminal_table
+from outsample.tasks.frame.audit import checks_table, headline
 from outsample.tasks.rank.audit_rerun import audit_in_full
 from outsample.tasks.rank.options import RankOptions
-from outsample.tasks.rank.report.audit import checks_table, headline
 from outsample.tasks.rank.study import Study
 
 

@@ -1,26 +1,8 @@
 """What the leak audit checked, and what it could not."""
 
 from outsample.judging.audit.checks import Audit
-from outsample.results.content import Section, Table
-from outsample.results.formats import Heading
-
-_ORDER = ("failed", "not checked", "passed")
-
-
-def checks_table(audit: Audit) -> Table:
-    """Failures first."""
-    checks = sorted(audit.checks, key=lambda check: _ORDER.index(check.status))
-    return Table(
-        [Heading(title) for title in ("Check", "Outcome", "Entries", "Evidence")],
-        [[check.name, check.status, ", ".join(check.entries), check.detail] for check in checks],
-    )
-
-
-def headline(audit: Audit) -> str:
-    """The outcome in a sentence."""
-    if audit.suspects:
-        return f"The leak audit finds these entries suspect: {', '.join(audit.suspects)}."
-    return "The leak audit found no leak" + (", but there are things it could not check." if audit.cautions else ".")
+from outsample.results.content import Section
+from outsample.tasks.frame.audit import checks_table, headline
 
 
 def leaks(audit: Audit) -> Section:

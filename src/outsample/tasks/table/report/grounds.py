@@ -7,9 +7,9 @@ from outsample.problem.drift import LARGE_SHIFT
 from outsample.results.charts import Styles, bars
 from outsample.results.content import Block, Points, Section, Table
 from outsample.results.formats import COUNT, SHARE, Heading
+from outsample.tasks.frame.audit import checks_table, headline
 from outsample.tasks.frame.sections import findings_table
 from outsample.tasks.frame.verdicts import MAIN
-from outsample.tasks.rank.report.audit import checks_table, headline
 from outsample.tasks.table import words
 from outsample.tasks.table.run import Run
 
@@ -114,7 +114,7 @@ def assumptions(run: Run) -> Section:
             (
                 "Baselines",
                 "constant predicts the training rows' usual outcome. linear is logistic or least-squares regression on "
-                "the same columns. Both are calibrated as the models are.",
+                "the same columns." + " Both are calibrated as the models are." * bool(study.classes),
             ),
         ]
     if study.classes and study.kind != "anomalies":
