@@ -31,6 +31,16 @@ def test_one_series_gets_archs_parameters_and_forecasts_in_any_units(horizon):
     assert model.predict(rows[1520:]) == pytest.approx(expected / 100, rel=1e-3)
 
 
+@pytest.mark.parametrize("kind", ["noise", "crash", "rising", "short"])
+def test_the_likelihood_is_as_high_as_archs_on_awkward_series(kind):
+    returns = np.random.default_rng(1).standard_normal(30 if kind == "short" else 800).astype(np.float32)
+    returns *= {"crash": 1 + 30 * (np.arange(800) == 400), "rising": np.geomspace(0.2, 5, 800)}.get(kind, 1)
+    oracle = arch_model(returns.astype(float), mean="Zero", rescale=False)
+    found = GARCH().fit(windows(returns)).explain([])
+    assert found["converged"]
+    assert oracle.fix(list(found["coefficients"].values())).loglikelihood > oracle.fit(disp="off").loglikelihood - 0.5
+
+
 def test_missing_bars_are_skipped():
     returns = simulated(900, 1)[:, 0]
     gappy = returns.copy()

@@ -1,21 +1,28 @@
 """The classical models of volatility."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from arch import univariate
 from numpy.typing import ArrayLike, NDArray
-from scipy.signal import lfilter
+from scipy.optimize import minimize
 from sklearn.base import RegressorMixin
 
 from outsample.features.sequences import Sequences
 from outsample.models.inputs import Estimator, Floats
+from outsample.models.machine import kernel
 from outsample.models.scaling import row_blocks
 
 _STRETCH_BARS, _MOST_STRETCHES = 1000, 60
-_TOLERANCE_A_BAR = 1e-8
+_STARTS = [np.array([1 - kept, alpha, kept - alpha]) for kept in (0.5, 0.9, 0.98) for alpha in (0.01, 0.1, 0.2)]
+"""Omega, alpha and beta for a mean square of one. The likelihood can have several peaks, so the best is climbed."""
+_BOUNDS = ((1e-8, 10), (0, 1), (0, 1))
+_STATIONARY = {"type": "ineq", "fun": lambda at: 1 - at[1] - at[2], "jac": lambda _: np.array([0.0, -1, -1])}
+_FIRST_WEIGHTS = 0.94 ** np.arange(75)
+"""Of the first squares, in the variance that the likelihood starts from. The arch package starts so too."""
+_TOLERANCE_A_BAR = 1e-10
 _ROUNDING = 1e-12
 """A direction with less than this share of the spread is the rounding of inputs that are really collinear."""
 
@@ -51,15 +58,33 @@ class HAR(RegressorMixin, Estimator):
         return {"coefficients": {"intercept": self.intercept_, **slopes} if self.intercept else slopes}
 
 
-class _UsualStart(univariate.GARCH):
-    """arch's search of a grid for starting values takes a quarter of a fit, and ends near these."""
+@kernel
+def _misfit(squares: Floats, first: float, at: Floats, gradient: Floats) -> float:
+    """Twice the mean negative Gaussian log likelihood, less its constant. Its gradient is left in `gradient`."""
+    omega, alpha, beta = at[0], at[1], at[2]
+    square = variance = first
+    total = by_omega = by_alpha = by_beta = 0.0
+    gradient[0] = gradient[1] = gradient[2] = 0.0
+    for bar in range(len(squares)):
+        by_omega, by_alpha, by_beta = 1 + beta * by_omega, square + beta * by_alpha, variance + beta * by_beta
+        variance, square = omega + alpha * square + beta * variance, squares[bar]
+        total += math.log(variance) + square / variance
+        slope = (1 - square / variance) / (variance * len(squares))
+        gradient[0] += slope * by_omega
+        gradient[1] += slope * by_alpha
+        gradient[2] += slope * by_beta
+    return total / len(squares)
 
-    def starting_values(self, resids: Any) -> Any:
-        return np.array([0.02, 0.1, 0.88])
+
+@kernel
+def _carry(news: Floats, beta: float, variance: float) -> None:
+    """In place, each bar's news becomes the variance that follows it."""
+    for bar in range(len(news)):
+        variance = news[bar] = news[bar] + beta * variance
 
 
 class GARCH(Estimator):
-    """Bollerslev's (1986) GARCH(1,1) with zero mean, estimated by arch and then run forward with frozen parameters.
+    """Bollerslev's (1986) GARCH(1,1) with zero mean, fitted by Gaussian likelihood and run forward frozen.
 
     It reads windows of one channel, each bar's return or volatility, and forecasts the root of the mean variance over
     the next `horizon` bars, in the same units. A window must be long enough for the filter to forget its start.
@@ -76,10 +101,18 @@ class GARCH(Estimator):
         moves = _pooled_sample(X) if self.pooled else X.series[np.sort(X.ends), 0].astype(np.float64)
         # The optimiser's tolerances suit numbers near one.
         self.level_ = float(np.mean(moves**2))
-        model = univariate.ZeroMean(moves / np.sqrt(self.level_), volatility=_UsualStart(), rescale=False)
-        found = model.fit(disp="off", show_warning=False, tol=_TOLERANCE_A_BAR * len(moves))
-        self.omega_, self.alpha_, self.beta_ = (max(float(each), 0.0) for each in found.params)
-        self.converged_ = not found.convergence_flag
+        squares, weights = moves**2 / self.level_, _FIRST_WEIGHTS[: len(moves)]
+        first = float(np.average(squares[: len(weights)], weights=weights))
+
+        def misfit(at: Floats) -> tuple[float, Floats]:
+            return _misfit(squares, first, at, gradient := np.empty(3)), gradient
+
+        start = min(_STARTS, key=lambda at: misfit(at)[0])
+        found = minimize(
+            misfit, start, method="SLSQP", jac=True, bounds=_BOUNDS, constraints=_STATIONARY, tol=_TOLERANCE_A_BAR
+        )
+        self.omega_, self.alpha_, self.beta_ = (max(float(each), 0.0) for each in found.x)
+        self.converged_ = bool(found.success)
         return self
 
     def predict(self, X: Sequences) -> Floats:
@@ -90,8 +123,8 @@ class GARCH(Estimator):
         for rows in _by_asset(X):
             squares, level, own = _history(X, X.ends[rows])
             level = level if self.pooled else np.full(len(squares), self.level_)
-            news = self.omega_ * level + self.alpha_ * squares
-            following = lfilter([1], [1, -self.beta_], news, zi=[self.beta_ * level[own[0]]])[0]
+            following = self.omega_ * level + self.alpha_ * squares
+            _carry(following, self.beta_, float(level[own[0]]))
             forecasts[rows] = np.sqrt(of_next * following[own] + of_omega * self.omega_ * level[own])
         return forecasts
 
