@@ -96,3 +96,29 @@ def test_a_frames_own_types_are_kept_and_nan_is_missing():
     table = read_table(frame)
     assert table.frame.select("count", "flag", "size").rows() == [(1, True, 0.5), (2, False, None)]
     assert table.dates("when").to_list() == [date(2020, 1, 13), None]
+
+
+BODY = "".join(f"L{n},{n}000,{n}.5,{'car' if n % 2 else 'high'}\n" for n in range(1, 7))
+
+
+@pytest.mark.parametrize("first", ["L0,unknown,unknown,high", "L0,,,boat", ",,,boat", "L0,?,NA,"])
+@pytest.mark.parametrize("header", ["loan,amount,rate,use", ",amount,rate,use"])
+def test_a_first_row_with_no_number_is_data(write, header, first):
+    frame = read_table(write(f"{header}\n{first}\n{BODY}")).frame
+    assert frame["amount"].to_list() == [None, 1000, 2000, 3000, 4000, 5000, 6000]
+
+
+def test_a_first_row_of_words_is_kept_refused_or_named(write):
+    table = read_table(write("Ticker;Broker Symbol\nBOTH;both@nasdaq\n10107;EEE\n"), need=("ticker",))
+    assert table.frame["ticker"].to_list() == ["BOTH", "10107"]
+    with pytest.raises(InputError, match="row 2: 'tbc'"):
+        read_table(write(f"loan,amount,rate,use\nL0,tbc,tbc,high\n{BODY}"))
+    table = read_table(write(f"loan,amount,rate,use\n,USD,percent,\n{BODY}"))
+    assert len(table.frame) == 6
+    assert table.findings[0].places[0].endswith(": ,USD,percent,")
+
+
+def test_a_name_like_a_pattern_is_a_name(write):
+    for source in (write("^x$,*,x\n1,a,3\n4,b,6\n"), pl.DataFrame({"^x$": [1, 4], "*": ["a", "b"], "x": [3, 6]})):
+        table = read_table(source)
+        assert [table.frame[table.column(name)].to_list() for name in ("^x$", "*", "x")] == [[1, 4], ["a", "b"], [3, 6]]

@@ -96,7 +96,7 @@ def candidates(role: str, names: Sequence[str], *, surely: bool = False) -> list
 
 def find_name(name: str, names: Sequence[str]) -> int | None:
     """The position of a column that a user has named: exactly, then in any spelling, then by number from 1."""
-    for spelling in (str, str.casefold, name_key):
+    for spelling in (str.strip, str.casefold, name_key):
         matches = [position for position, each in enumerate(names) if spelling(each) == spelling(name)]
         if matches:
             return matches[0]

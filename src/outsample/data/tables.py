@@ -1,7 +1,7 @@
 """Any file or frame as a typed table: the way in for signals, factors, curves, membership and every other table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -86,11 +86,14 @@ def read_table(
     need: Sequence[str] = (),
     want: Sequence[str] = (),
     keep_clock: bool = False,
+    worded: Mapping[str, str] | None = None,
+    whole_rows: bool = False,
 ) -> Table:
     """Read a table. The columns found for the roles in `need` and `want` are renamed to them.
 
     Dates come as dates and tickers as text. Any other column of numbers comes as floats, with null for missing.
-    Times of day are dropped unless the table is intraday or `keep_clock` is set.
+    Times of day are dropped unless the table is intraday or `keep_clock` is set. `worded` gives, by column, a pattern
+    of the words that may stand among its numbers, which then stay text. `whole_rows` refuses a row that lacks a cell.
     """
     options = options or TableOptions()
     groups: dict[Header, list[tuple[Batch, pl.DataFrame]]] = {}
@@ -100,9 +103,12 @@ def read_table(
             if batch.header not in roles:
                 roles[batch.header] = Roles(batch, options, (*need, *want))
             groups.setdefault(batch.header, []).append((batch, batch.load(batch.header.names)))
+            if whole_rows:
+                batch.check_row_lengths()
         by_file = len({span.label for group in groups.values() for batch, _ in group for span in batch.spans}) > 1
         parts = [
-            _typed(group, roles[header], options, need, want, by_file, keep_clock) for header, group in groups.items()
+            _typed(group, roles[header], options, need, want, by_file, keep_clock, worded or {})
+            for header, group in groups.items()
         ]
         frame = pl.concat([part.frame for part in parts], how="diagonal_relaxed")
     if frame.is_empty():
@@ -130,6 +136,7 @@ def _typed(
     want: Sequence[str],
     by_file: bool,
     keep_clock: bool,
+    worded: Mapping[str, str],
 ) -> Table:
     first, spans = group[0][0], tuple(span for batch, _ in group for span in batch.spans)
     frame = pl.concat([cells for _, cells in group], how="vertical_relaxed")
@@ -164,7 +171,8 @@ def _typed(
         frame[rows] if len(rows) < len(frame) else frame, first.name, understood, (), spans, rows, titles=found
     )
     keys = {"ticker", "sector", *DATE_ROLES} & set(found)
-    typed = _numbers(table, [name for name in frame.columns if name not in keys | roles.texts], options, first.header)
+    untyped = [name for name in frame.columns if name not in keys | roles.texts]
+    typed = _numbers(table, untyped, options, first.header, worded)
     for role in keys:
         if role in DATE_ROLES:
             typed[role], understood["dates"] = table._dates(table.frame[role], options, keep_clock)
@@ -192,7 +200,9 @@ def is_filler(frame: pl.DataFrame, header: Header) -> NDArray[np.bool_]:
     return filler
 
 
-def _numbers(table: Table, names: Sequence[str], options: TableOptions, header: Header) -> dict[str, pl.Series]:
+def _numbers(
+    table: Table, names: Sequence[str], options: TableOptions, header: Header, worded: Mapping[str, str]
+) -> dict[str, pl.Series]:
     typed: dict[str, pl.Series] = {}
     plain, texts = [], []
     for column in map(table.frame.get_column, names):
@@ -221,8 +231,11 @@ def _numbers(table: Table, names: Sequence[str], options: TableOptions, header: 
         faults = unreadable(text, numbers)
         if not len(faults):
             typed[text.name] = _finite(numbers)
+            continue
+        if text.name in worded:
+            faults = faults.filter(~text.gather(faults).str.contains(f"(?is)^(?:{worded[text.name]})$"))
         # Codes such as 1, 2, 3+ are text, but one stray word must not turn a measurement into a category.
-        elif 20 * len(faults) <= numbers.count() or (numbers % 1 != 0).any():
+        if len(faults) and (20 * len(faults) <= numbers.count() or (numbers % 1 != 0).any()):
             raise not_a_number(table.place(faults[0]), text, faults[0], f", or give --columns 'text={text.name}'")
     if mark.mark == "comma":
         table.understood["numbers"] = "decimal comma"

@@ -216,13 +216,17 @@ class TextReader:
             rows = iter(())
         remarks = " ".join([*tables[0][0].titles, data[-200:].decode(errors="replace")])
         batch = TextBatch(layout.header, [], layout.title, remarks, understood, pieces=[])
+        message = "Words between the header and the data were taken for units or descriptions, and left out."
+        places = tuple(f"{name}: {line[:80]}" for line in layout.passed_over)
+        opening_findings = [Finding("subheader", message, len(places), places[:5], "note")] if places else []
         for following in chain(rows, [None]):
             body, findings = (body, []) if following else _without_footer(body, layout, name)
             # Several times as fast as bytes.count.
             lines_within = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n")))
             span = Span(name, lines_above + 1, lines_within, layout.ticker or label)
             if body:
-                yield replace(batch, spans=[span], pieces=[body], findings=findings)
+                yield replace(batch, spans=[span], pieces=[body], findings=[*opening_findings, *findings])
+                opening_findings = []
             lines_above, body = lines_above + span.rows, following or b""
 
     def _like_the_last(self, data: bytes, label: str) -> Layout | None:

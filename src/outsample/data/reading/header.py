@@ -30,6 +30,8 @@ class Header:
         for number, field in enumerate(self.fields, 1):
             name = f"{field} {self.tickers[number - 1]}".strip() if self.tickers else field
             name = name or f"column {number}"
+            # polars takes these for patterns of names, unless a space follows.
+            name += " " * (name == "*" or (name.startswith("^") and name.endswith("$")))
             while name in seen:
                 name = f"{name} (column {number})"
             seen.add(name)

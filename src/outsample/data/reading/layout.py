@@ -33,6 +33,8 @@ class Layout:
     """The one ticker that the header or the title gives for the whole table."""
     date_column: int | None
     value_columns: tuple[int, ...]
+    passed_over: tuple[str, ...] = ()
+    """Lines of words between the header and the data, which were taken for units or descriptions."""
 
     @property
     def title(self) -> str:
@@ -121,6 +123,9 @@ def find_layout(lines: Sequence[str], separator: str, name: str) -> Layout:
     usual = max(map(filled, cells[start : start + 3]), default=0)
     # Above it may lie data with a gap or a fault, which must be neither skipped nor taken for the header.
     flawed = [bool(value_columns) and _is_flawed_data(row, date_column, value_columns) for row in cells[:start]]
+    body = [row for row in cells[start:] if _is_data(row, date_column, value_columns)]
+    full = next((n for n, row in enumerate(cells[:start]) if not flawed[n] and filled(row) + 1 >= max(usual, 3)), start)
+    flawed = [each or (n > full and _shares_a_category(cells[n], body, value_columns)) for n, each in enumerate(flawed)]
     named = [
         position
         for position, row in enumerate(cells[:start])
@@ -130,7 +135,13 @@ def find_layout(lines: Sequence[str], separator: str, name: str) -> Layout:
     block = max((each for each in named if each and rows[each][0] > rows[each - 1][0] + 1), default=0)
     named = [each for each in named if each >= block or _names_a_key(cells[each])]
     main = max(named[-8:], key=lambda position: _header_score(cells[position], usual), default=-1)
-    below = [each for each in range(main + 1, start) if flawed[each] or _is_data(cells[each], None, value_columns)]
+    below = [
+        each
+        for each in range(main + 1, start)
+        if flawed[each]
+        or _is_data(cells[each], None, value_columns)
+        or (main >= 0 and date_column is None and not _describes_columns(cells[each], value_columns))
+    ]
     start = next((each for each in below if main >= 0 or filled(cells[each]) > 2), start)
     start = start if value_columns else main + 1
     above = rows[start][0] if start < len(rows) else len(lines)
@@ -140,7 +151,21 @@ def find_layout(lines: Sequence[str], separator: str, name: str) -> Layout:
     others = cells[main + 1 : start] + cells[max(main - 2, 0) : main][::-1]
     header, ticker = read_header(cells[main], others, separator, date_column or 0)
     titles = _titles([*rows[:main], (rows[main][0], [])])[:-1]
-    return Layout(header, above, titles, ticker or _title_ticker(rows[:main]), date_column, value_columns)
+    unused = [] if header.tickers else [row for row in cells[main + 1 : start] if not _names_a_key(row)]
+    passed_over = tuple(separator.join(row) for row in unused)
+    return Layout(header, above, titles, ticker or _title_ticker(rows[:main]), date_column, value_columns, passed_over)
+
+
+def _shares_a_category(row: Row, body: Sequence[Row], value_columns: Sequence[int]) -> bool:
+    """Whether one of its words comes again in the same column of the data, as no unit or description does."""
+    words = [n for n, cell in enumerate(row[:_SAMPLE_COLUMNS]) if n not in value_columns and not _NO_VALUE.match(cell)]
+    return any(other[n : n + 1] == [row[n]] for n in words for other in body) and not _names_a_key(row)
+
+
+def _describes_columns(row: Row, value_columns: Sequence[int]) -> bool:
+    """Whether a row of words under the header gives units or the like. One word over numbers may just be a code."""
+    over_numbers = sum(not _NO_VALUE.match(row[column]) for column in value_columns if column < len(row))
+    return over_numbers >= min(2, filled(row)) or _names_a_key(row)
 
 
 def _first_sound_row(rows: Sequence[Row], date_column: int | None, value_columns: Sequence[int]) -> int:

@@ -9,7 +9,8 @@ from outsample.errors import InputError
 
 MISSING_WORDS = ("", ".", "-", "--", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None")
 MISSING = (
-    r"(?i)^(?:|[.?]|[-\u2013\u2014]+|n[./]?[adm]\.?|-?nan|nat|null|none|nil|missing|<na>|\\n|#n/?a.*|#[\w/]+[!?]|#nv)$"
+    r"(?i)^(?:|[.?]|[-\u2013\u2014]+|n[./]?[adm]\.?|-?nan|nat|null|none|nil|missing|unknown|<na>|\\n"
+    r"|#n/?a.*|#[\w/]+[!?]|#nv)$"
 )
 _CURRENCY = r"(?i)^(?:[a-z]{1,2}\$|usd|eur|gbp|chf|jpy|inr|rs\.?)|\p{Sc}|(?:usd|eur|gbp|gbx|chf|jpy|inr|zł|kr)$"
 _POWERS = {"%": -2, "k": 3, "tsd": 3, "m": 6, "mn": 6, "mio": 6, "b": 9, "bn": 9, "mrd": 9, "t": 12}
