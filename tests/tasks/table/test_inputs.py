@@ -72,3 +72,43 @@ def test_a_file_as_people_save_it_reads_the_same(loans, understood, tmp_path):
     study = understood(tmp_path / "loans.csv")
     np.testing.assert_array_equal(study.values, understood(clean).values)
     assert study.frame["account_id"][7] == "007"
+
+
+def test_an_excluded_borrower_still_stays_on_one_side(loans, understood):
+    layout = understood(loans().with_columns(customer_id=np.arange(600) % 150), exclude="customer_id").layout
+    assert (layout.group, layout.inputs.names) == ("customer_id", INPUTS)
+
+
+@pytest.mark.parametrize("name", ["period_end", "FiscalYearEnd", "end of month"])
+def test_the_end_of_a_period_dates_its_row(loans, days, understood, name):
+    assert understood(loans().with_columns(pl.Series(name, days(600)))).layout.date == name
+
+
+def test_shuffling_past_a_column_of_dates_is_never_silent(loans, days, quick):
+    frame = loans(100).with_columns(charge_date=days(100))
+    assert "dates in charge_date" in quick(frame, models="linear").summary["cautions"][0]
+
+
+def test_a_few_words_among_numbers_are_refused_only_where_they_matter(loans, understood, tmp_path):
+    def spoiled(column, word):
+        return (
+            pl.when(pl.int_range(600) == 7).then(pl.lit(word)).otherwise(pl.col(column).cast(pl.String)).alias(column)
+        )
+
+    frame = loans().with_columns(default=(pl.col("default") == "yes").cast(int))
+    frame = frame.with_columns(spoiled("default", "Pending"), spoiled("income", "tbc"), spoiled("age", "70+"))
+    frame.with_columns(spoiled("debt", "unknown")).write_csv(path := tmp_path / "loans.csv")
+    study = understood(path, exclude="income", categories="age")
+    assert (study.classes, np.flatnonzero(np.isnan(study.labels)).tolist()) == (("0", "1"), [7])
+    assert (study.layout.levels["debt"], study.layout.levels["age"][-1]) == (None, "70+")
+    frame.with_columns(spoiled("default", "l")).write_csv(path)
+    with pytest.raises(InputError, match="row 9: 'l' in column 'default'"):
+        understood(path, exclude="income", categories="age")
+
+
+def test_a_row_that_lost_a_cell_is_refused(loans, understood, tmp_path):
+    lines = loans().select("default", "income", "age", "debt").write_csv().splitlines()
+    lines[200] = "no,45,0.5"
+    (path := tmp_path / "loans.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="row 201 has 3 cells"):
+        understood(path)

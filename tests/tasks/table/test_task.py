@@ -126,7 +126,8 @@ def test_a_class_rarer_than_the_folds_still_has_a_probability(loans, quick, kind
 def test_two_positive_rows_or_one_are_handled(loans, quick):
     for count in (1, 2):
         frame = loans(100).with_columns(default=np.arange(100) < count)
-        assert set(quick(frame, models="tree,forest,boosting,lasso").verdicts.values()) == {"inconclusive"}
+        result = quick(frame, models="tree,forest,boosting,lasso", params="forest.n_estimators=5", folds=3)
+        assert set(result.verdicts.values()) == {"inconclusive"}
 
 
 def test_unlabelled_rows_get_decisions_and_change_no_figure(loans, quick):
@@ -249,3 +250,10 @@ def test_a_seal_outlasts_its_run_however_the_rows_are_split(loans, days, quick):
     with pytest.raises(InputError, match="sealed as a final test"):
         quick(frame, date="none")
     assert len(quick(frame, folds=2, open_seal=True).exports["decisions"]) == 600
+
+
+@pytest.mark.parametrize("name", ["reasons", "score"])
+def test_an_identifier_may_be_named_like_a_column_of_the_report(loans, quick, name):
+    frame = loans(100).with_columns(pl.format("R{}x", pl.int_range(100)).alias(name))
+    result = quick(frame, target="income", models="linear", reasons=1, folds=2)
+    assert result.exports["decisions"].sort("prediction", "row")[name][-1] in result.report

@@ -106,7 +106,12 @@ def ranking_charts(outputs: Outputs, labels: NDArray[Any], style: Styles) -> lis
 
 def calibration_chart(outputs: Outputs, labels: NDArray[Any], style: Styles) -> Chart:
     """What was claimed against what came true, by tenth of the rows."""
-    points: dict[str, Any] = {name: reliability(seeds[0], labels)[:2] for name, seeds in outputs.items()}
+    points: dict[str, Any] = {}
+    for name, seeds in outputs.items():
+        claimed, came_true, rows = reliability(seeds[0], labels)
+        # A tree's tied scores can leave a tenth with a row or two, which would be drawn as a spike.
+        full = rows >= len(labels) / 50
+        points[name] = claimed[full], came_true[full]
     ends = [end(np.concatenate([np.concatenate(each) for each in points.values()])) for end in (np.min, np.max)]
     of_likeliest = " of the likeliest class" * any(seeds.ndim > 2 for seeds in outputs.values())
     return curves(

@@ -1,5 +1,6 @@
 """The columns that models read, and the same columns of any other table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,18 +20,24 @@ from outsample.tasks.table import roles
 from outsample.tasks.table.categories import categorise, codes_among
 from outsample.tasks.table.options import NONE, TableOptions
 
+HOLDS_DATES = "it holds dates"
 _BLOCK_ROWS = 4096
 _LARGEST = 1e30
 """Beyond this, a value is a division by zero or a program's code for a gap."""
 
 
-def read_cells(source: Any, options: FileOptions, texts: tuple[str, ...] = ()) -> Table:
-    """The table, with identifiers and the columns in `texts` kept as they were written: 007 is not 7."""
+def read_cells(source: Any, options: FileOptions, texts: tuple[str, ...], worded: Mapping[str, str]) -> Table:
+    """The table, with identifiers and the columns in `texts` kept as they were written: 007 is not 7.
+
+    `worded` is as in `read_table`, by the user's names for the columns.
+    """
     with open_source(source, options) as reading:
         names = next((batch.header.names for batch in reading), [])
     found = [names[position] for name in texts if (position := find_name(name, names)) is not None]
     kept = [f"text={name}" for name in (*filter(roles.named_as_code, names), *found)]
-    return read_table(source, options.model_copy(update={"columns": (*options.columns, *kept)}))
+    words = {names[at]: pattern for name, pattern in worded.items() if (at := find_name(name, names)) is not None}
+    options = options.model_copy(update={"columns": (*options.columns, *kept)})
+    return read_table(source, options, worded=words, whole_rows=True)
 
 
 def plain_columns(frame: pl.DataFrame) -> pl.DataFrame:
@@ -105,8 +112,13 @@ def lay_out(table: Table, options: TableOptions, target: str | None, labels: NDA
             continue
         if name in excluded:
             why = "--exclude names it"
+            # A borrower that no model reads is still on both sides of a split that ignores it.
+            if _is_plain(column) and roles.named_as_code(name):
+                levels, codes = categorise(column)
+                if roles.names_a_borrower(name, len(levels)) and len(levels) < np.sum(codes >= 0):
+                    borrowers[name] = len(levels)
         elif any(name == each.name for each in dates):
-            why = "it holds dates"
+            why = HOLDS_DATES
         elif not _is_plain(column) or not column.count():
             why = "it holds no plain values"
         elif name not in coded and not roles.named_as_code(name) and _is_amount(column):

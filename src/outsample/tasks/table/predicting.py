@@ -50,7 +50,7 @@ def forecast(desk: Desk) -> Forecast:
     inputs, posed = study.layout.inputs, pose(study, folded=False)
     values, trained = inputs.numbers(frame), posed.problem.inputs["features"].values
     tag = digest(trained, study.labels[study.learned_from], posed.whole.validation, np.array(repr(inputs.levels)))[:16]
-    model = fitted(desk, line_up_table(study)[1], tag, lambda: (posed.problem, posed.whole))
+    model = fitted(desk, line_up_table(study)[1], tag, posed.problem, posed.whole)
     outputs = model.outputs(Problem({"features": Columns(values, inputs.names)})).mean(axis=0)
     scorers = [each.estimator for fits in model.parts.values() for each in fits]
     threshold = study.break_even if model.entry.depends_on else getattr(scorers[0], "threshold_", 0.5)
@@ -114,7 +114,9 @@ def _new_rows(desk: Desk, study: Study) -> tuple[pl.DataFrame, RowIndex, list[st
     texts = [name for name, levels in layout.levels.items() if levels and not study.frame[name].dtype.is_numeric()]
     # The study's --columns may name a column, such as the target, that new rows do not have.
     own = options.model_copy(update={"columns": ()}) if options.columns == study.options.columns else options
-    table = read_cells(options.data, own, (*texts, *([study.target.name] if study.target and study.classes else [])))
+    texts += [study.target.name] if study.target and study.classes else []
+    unread = dict.fromkeys([name for name in study.frame.columns if layout.levels.get(name, ()) is not None], ".*")
+    table = read_cells(options.data, own, tuple(texts), unread)
     names = table.frame.columns
     # A name that is a number must not be taken for a position.
     places = {name: find_name(name, names) for name in study.frame.columns if name in names or not name.isdecimal()}

@@ -24,6 +24,7 @@ _DATE_NAME = re.compile(r"(.* )?(date|dt|datetime|timestamp|time)|date .*|f?year
 _OTHER_DAY = re.compile(
     r"birth|dob|maturity|expir|\b(end|due|last|next|earliest|paid)\b|closed?\b|default|charge|recover|settle|since"
 )
+_PERIOD_END = re.compile(r"\b(period|year|fy|fiscal|quarter|month|week) end\b|\bend of (period|year|quarter|month)\b")
 _FEWEST_BORROWERS, _FEWEST_TO_JUDGE = 10, 20
 _NEARLY_ALL, _MOST_UNDATED = 0.9, 0.05
 _PLAUSIBLE_DAYS = np.datetime64("1900-01-01"), np.datetime64("2060-01-01")
@@ -94,7 +95,7 @@ def evident_date(columns: list[pl.Series]) -> str | None:
         each.name
         for each in columns
         if each.null_count() <= _MOST_UNDATED * len(each)
-        and not _OTHER_DAY.search(_words(each.name))
+        and not _OTHER_DAY.search(_PERIOD_END.sub("", _words(each.name)))
         and each.drop_nulls().n_unique() > 1
     ]
     return next((names[position] for position in (*candidates("date", names, surely=True), 0) if names), None)

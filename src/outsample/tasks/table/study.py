@@ -24,7 +24,7 @@ from outsample.tasks.table import roles
 from outsample.tasks.table.categories import categorise
 from outsample.tasks.table.inputs import Layout, lay_out, plain_columns, read_cells
 from outsample.tasks.table.options import TableOptions
-from outsample.tasks.table.target import Target, read_target
+from outsample.tasks.table.target import Target, read_target, worded_columns
 
 _FEWEST_ROWS = 20
 _FOLDS, _REVIEW_SHARE = 5, 0.05
@@ -61,7 +61,8 @@ class Study:
 
     @classmethod
     def of(cls, options: TableOptions) -> Self:
-        table = read_cells(options.data, options, (options.target,) if options.target and options.unlabelled else ())
+        texts = (options.target,) if options.target and options.unlabelled else ()
+        table = read_cells(options.data, options, texts, worded_columns(options))
         target = read_target(table, table.column(options.target), options) if options.target else None
         layout = lay_out(table, options, *((target.name, target.labels) if target else (None, None)))
         times = _times(table, layout.date, options) if layout.date else None

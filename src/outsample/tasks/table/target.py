@@ -51,6 +51,12 @@ class Target:
     """A sentence on how the classes were read."""
 
 
+def worded_columns(options: TableOptions) -> dict[str, str]:
+    """By column, the words that are no fault among its numbers. A target may have those for no label."""
+    target = {options.target: _UNLABELLED.pattern} if options.target else {}
+    return dict.fromkeys((*options.exclude, *options.categories), ".*") | target
+
+
 def read_target(table: Table, name: str, options: TableOptions) -> Target:
     column, kind = table.frame[name], options.kind or ("ordinal" if options.order else None)
     if column.dtype.is_nested() or column.dtype.is_temporal():

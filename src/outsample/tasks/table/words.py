@@ -8,6 +8,7 @@ from outsample.tasks.frame import classes
 from outsample.tasks.frame import words as common
 from outsample.tasks.table.evidence import FEWEST_DATES
 from outsample.tasks.table.folds import BORROWER_PARTS
+from outsample.tasks.table.inputs import HOLDS_DATES
 from outsample.tasks.table.run import Run
 
 DECIDED_ON = {
@@ -118,6 +119,12 @@ def cautions(run: Run) -> list[str]:
     if study.times is not None and not study.by_time:
         said.append(
             f"--folds shuffles {study.layout.date}, so later rows train for earlier ones. Omit it to split by time."
+        )
+    unused = [name for name, why in study.layout.left_out.items() if why == HOLDS_DATES]
+    if unused and study.times is None and study.options.date is None:
+        said.append(
+            f"The rows were shuffled, since the dates in {listed(unused)} have gaps or do not seem to be those on "
+            "which the rows arose. If they are, give --date to split by time."
         )
     if study.by_time and run.verdicts.verdict.resample != "blocks" and len(scored.labels):
         said.append(

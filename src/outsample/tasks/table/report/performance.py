@@ -80,6 +80,7 @@ def acting(run: Run, style: Styles) -> Section:
         blocks += [
             _rule(run),
             _metric_table(run, (*_OF_DECISIONS, *_OF_GRADES)),
+            "That table has means over seeds. The counts and charts below are of the first seed.",
             *confusion_blocks(run.leader, scored.labels, scored.predicted(run.leader), study.classes),
         ]
     if len(study.classes) == 2 and scored.labels.any():

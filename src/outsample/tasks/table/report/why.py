@@ -23,14 +23,16 @@ _SCALES = {
 
 def reasons(run: Run) -> Section:
     decisions, kind = run.decisions, run.study.kind
-    score = next(name for name in ("probability", "score", "prediction") if name in decisions.columns)
+    # The user's own columns come before the fold, and may have any name.
+    ours = decisions.columns[decisions.columns.index("fold") :]
+    score = next(name for name in ("probability", "score", "prediction") if name in ours)
     texts = [f"reason_{place + 1}" for place in range(run.study.options.reasons)]
     keys = decisions.columns[: min(2, decisions.columns.index("fold"))]
-    names = [*keys, *(name for name in ("actual", "decision") if name in decisions.columns), score]
+    names = [*keys, *(name for name in ("actual", "decision") if name in ours), score]
     highest = decisions.filter(pl.col(texts[0]).is_not_null()) if texts else decisions
     highest = highest.top_k(_MOST_ROWS, by=[score, "row"]).sort(score, "row", descending=True)
-    said = {"reasons": pl.concat_str(texts, separator="; ", ignore_nulls=True)} if texts else {}
-    highest, names = highest.select(names, **said), [*names, *said]
+    said = [pl.concat_str(texts, separator="; ", ignore_nulls=True)] if texts else []
+    highest, names = highest.select(*names, *said), names + ["reasons"] * len(said)
     specs = {
         "row": "d",
         "probability": SHARE,
@@ -39,13 +41,14 @@ def reasons(run: Run) -> Section:
         "actual": ",.5g" * (kind == "number"),
     }
     headings = [
-        Heading(name if name in keys[1:] else name.replace("_", " ").capitalize(), specs.get(name, ""))
-        for name in names
+        Heading(name) if 0 < place < len(keys) else Heading(name.capitalize(), specs.get(name, ""))
+        for place, name in enumerate(names)
     ]
     text = f"`exports/decisions` has the decision of {run.leader} on each of {len(decisions):,} rows, counted from 0."
     if texts:
+        moves = "moves the row's prediction from" if kind == "number" else "raises the row's score above"
         text += (
-            " A reason is a value that raises the row's score above that of a typical training row; its effect, in the "
+            f" A reason is a value that {moves} that of a typical training row; its effect, in the "
             f"file, is in {_SCALES[kind]}. It describes the model, not a cause."
         )
         if run.explains_some:
