@@ -11,6 +11,7 @@ from outsample.home import home
 from outsample.models.text import reading
 from outsample.models.text.hub import locate
 from outsample.models.text.reading import equal_length_batches, pass_through
+from outsample.tasks.text.scoring import conversions
 
 transformers, torch, hub = map(pytest.importorskip, ("transformers", "torch", "huggingface_hub"))
 
@@ -28,6 +29,18 @@ def test_probabilities_and_embeddings_match_padded_batches(tiny, sentences):
     assert pass_through(model, "probabilities", texts) == pytest.approx(found.logits.softmax(1).numpy(), abs=1e-5)
     assert pass_through(model, "embeddings", texts) == pytest.approx(pooled, abs=1e-4)
     assert pass_through(model, "probabilities", ["sales " * 200]).shape == (1, 3)
+
+
+@pytest.mark.parametrize("kind", ["distilbert", "roberta", "xlm-roberta"])
+def test_finishing_the_first_token_alone_changes_no_probability(tiny, kind):
+    folder, texts = tiny(), ["sales rose", "cash and trade fell"]
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 8}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=30, initializer_range=0.5, **sizes)
+    network = transformers.AutoModelForSequenceClassification.from_config(config).eval()
+    network.save_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    expected = [network(torch.tensor([tokenizer(each)["input_ids"]])).logits.softmax(1)[0].tolist() for each in texts]
+    assert pass_through(locate(str(folder)), "probabilities", texts) == pytest.approx(np.array(expected), abs=1e-5)
 
 
 def test_batches_hold_every_text_once_and_one_length():
@@ -69,6 +82,7 @@ def configured(folder, **changes):
     [
         (lambda folder: (folder / "model.safetensors").rename(folder / "pytorch_model.bin"), "no model.safetensors"),
         (lambda folder: configured(folder, auto_map={"AutoModel": "mine.Model"}), "code of its own"),
+        (lambda folder: configured(folder, _attn_implementation_internal="someone/kernel"), "code of its own"),
         (lambda folder: configured(folder, architectures=["BertModel"]), "not a text classifier"),
         (lambda folder: configured(folder, num_hidden_layers=5), "lacks the weights"),
         (lambda folder: (folder / "tokenizer.json").unlink(), "tokenizer"),
@@ -83,21 +97,39 @@ def test_unsafe_and_broken_models_are_refused(tiny, spoil, message):
 
 
 def test_weights_come_from_the_hubs_converter_and_from_nobody_else(tiny, tmp_path, monkeypatch):
-    """Against a fake hub."""
-    title, converted = "Adding `safetensors` variant of this model", tiny("abc123")
-    requests = [
-        SimpleNamespace(author=author, title=title, git_reference=f"refs/pr/{number}")
-        for number, author in enumerate(["someone", "SFconvertbot"])
-    ]
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, **__: None)
-    monkeypatch.setattr(
-        hub, "snapshot_download", lambda _, revision, **__: {None: tmp_path, "refs/pr/1": converted}[revision]
-    )
-    monkeypatch.setattr(hub, "get_repo_discussions", lambda *_, **__: requests)
-    assert locate("owner/model").spec == "owner/model@abc123"
-    requests.pop()
+    """Against a fake hub, whose cache already holds a stranger's pull request."""
+    snapshots = tmp_path / "snapshots"
+    (snapshots / "main0").mkdir(parents=True)
+    pulls = {
+        "a_stranger": ("someone", "open", "main0"),
+        "b_stale": ("SFconvertbot", "open", "older"),
+        "c_refused": ("SFconvertbot", "closed", "main0"),
+        "d_sound": ("SFconvertbot", "open", "main0"),
+    }
+    for commit in pulls:
+        tiny().rename(snapshots / commit)
+    title = "Adding `safetensors` variant of this model"
+    fakes = {
+        "try_to_load_from_cache": lambda _, file, revision: str(snapshots / (revision or "main0") / file),
+        "snapshot_download": lambda _, revision, **__: snapshots / (revision or "main0"),
+        "get_repo_discussions": lambda *_, **__: [
+            SimpleNamespace(author=author, title=title, status=status, git_reference=commit)
+            for commit, (author, status, _) in pulls.items()
+        ],
+        "list_repo_commits": lambda _, revision: [SimpleNamespace(commit_id=n) for n in (revision, pulls[revision][2])],
+    }
+    for name, fake in fakes.items():
+        monkeypatch.setattr(hub, name, fake)
+    sound = pulls.pop("d_sound")
     with pytest.raises(InputError, match=r"no model\.safetensors"):
         locate("owner/model")
+    pulls["d_sound"] = sound
+    model = locate("owner/model")
+    assert model.spec == "owner/model@d_sound"
+    assert "pull request of Hugging Face's converter (commit d_sound)" in next(conversions([model]))
+    for name in ("snapshot_download", "get_repo_discussions"):
+        monkeypatch.setattr(hub, name, None)
+    assert locate("owner/model") == model
 
 
 def test_a_real_encoder_by_name():

@@ -10,6 +10,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 import outsample
+from outsample import extras
 from outsample.data.texts import Wanted, read_texts
 from outsample.errors import InputError
 from outsample.models.text.heads import WordClassifier
@@ -35,7 +36,8 @@ def dated(sentences):
 def test_every_kind_of_model_in_one_run_that_repeats(tiny, sentences, tmp_path, browser):
     folder, own = tiny(), make_pipeline(CountVectorizer(), MultinomialNB())
     models = ["embeddings", "forest", str(folder), {"bayes": own, "plain": LogisticRegression()}]
-    result = text(sentences, models=models, encoder=str(folder), score=sentences.head(9), out=tmp_path / "run")
+    small = {"folds": 3, "params": "forest.n_estimators=15"}
+    result = text(sentences, models=models, encoder=str(folder), score=sentences.head(9), **small, out=tmp_path / "run")
     assert set(result.verdicts) == {"embeddings", "forest", "tiny", "bayes", "plain"}
     for name, entry in result.summary["entries"].items():
         found = result.predictions.filter(entry=name)
@@ -67,7 +69,7 @@ def test_the_word_baseline_matches_scikit_learn(sentences):
 
 def test_labels_come_from_the_models_own_map(tiny, sentences):
     def run(names, **options):
-        summary = text(sentences, models=[tiny(names=names)], **options).summary
+        summary = text(sentences, models=[tiny(names=names)], folds=2, **options).summary
         return summary["entries"]["tiny"]["metrics"]["accuracy"], any(
             "--labels" in each for each in summary["cautions"]
         )
@@ -83,8 +85,8 @@ def test_finbert_is_suspect_on_phrasebank_alone(tiny, sentences, tmp_path):
     path = tmp_path / "Sentences_AllAgree.txt"
     path.write_text("\n".join(map("@".join, sentences.rows())))
     models = [tiny("finbert"), tiny()]
-    assert [word == "suspect" for word in text(path, models=models).verdicts.values()] == [True, False]
-    assert "suspect" not in text(sentences, models=models).verdicts.values()
+    assert [word == "suspect" for word in text(path, models=models, folds=2).verdicts.values()] == [True, False]
+    assert "suspect" not in text(sentences, models=models, folds=2).verdicts.values()
 
 
 def test_phrasebank_is_known_under_another_name_and_tfidf_is_near_its_reference(shared):
@@ -145,18 +147,21 @@ def test_a_long_filing_shows_the_sentences_that_moved_it(tiny, tmp_path):
 
 def test_long_labelled_texts_are_explained_too(sentences):
     long = sentences.with_columns(pl.col("text") + " Cash exists." * 45)
-    assert "The sentences that moved the score" in text(long).report
+    assert "The sentences that moved the score" in text(long, folds=2).report
 
 
 def test_a_model_that_cannot_be_had_does_not_lose_the_others(tiny, sentences, tmp_path):
-    result = text(sentences, models=[tiny(), "./absent"])
+    result = text(sentences, models=[tiny(), "./absent"], folds=2)
     assert (list(result.verdicts), list(result.summary["failed"])) == (["tiny"], ["absent"])
     with pytest.raises(InputError, match="no such folder"):
         text(sentences, models="embeddings", encoder=str(tmp_path / "absent"))
 
 
 def test_without_the_extra_the_baselines_run(sentences, monkeypatch):
-    monkeypatch.setattr(entries, "available", lambda library: False)
+    for module in (entries, extras):
+        monkeypatch.setattr(module, "available", lambda library: False)
+    with pytest.raises(InputError, match=r"needs transformers.*\[text\]"):
+        text(sentences, target="none")
     summary = text(sentences, models=None).summary
     assert list(summary["entries"]) == ["constant", "tfidf"]
     assert ".[text]" in summary["cautions"][0]

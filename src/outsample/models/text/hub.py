@@ -2,18 +2,21 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from outsample.errors import InputError
-from outsample.extras import require
+from outsample.extras import check_installed, require
+from outsample.home import home
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 _FILES = ("config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json", "added_tokens.json")
 _VOCABULARIES = ("vocab.*", "merges.txt", "*.model")
 _CONVERTER, _CONVERSION = "SFconvertbot", "Adding `safetensors` variant of this model"
+_KERNEL = re.compile(r'_implementation\w*": (\{[^}]*)?"[^"]*/')
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Pretrained:
     folder: Path
     revision: str
     """The hub's commit, or a hash of the folder's files."""
+    converted: bool = False
+    """Whether that commit was chosen here, from a pull request of the hub's converter."""
 
     @property
     def spec(self) -> str:
@@ -62,16 +67,20 @@ def locate(spec: str) -> Pretrained:
             f"{spec}: there is no such folder. Give a saved model's folder, or a name such as owner/model."
         )
     name, _, revision = spec.partition("@")
+    # The hub's client comes with transformers, which is the one to ask for.
+    check_installed("transformers", "A pretrained model")
     hub = require("huggingface_hub", "A pretrained model")
     try:
-        folder = _downloaded_before(hub, name, revision) or _download(hub, name, revision)
+        folder = asked = _snapshot(hub, name, revision)
+        if not revision and not _has_weights(asked) and (commit := _conversion_of(hub, name, asked.name)):
+            folder = _snapshot(hub, name, commit)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise InputError(
             f"{name} could not be fetched from Hugging Face ({cause}). Check the name and the connection, or give "
             "the folder of a saved model."
         ) from None
-    return _checked(Pretrained(name, folder, folder.name))
+    return _checked(Pretrained(name, folder, folder.name, folder != asked))
 
 
 def _has_weights(folder: Path) -> bool:
@@ -84,7 +93,8 @@ def _checked(model: Pretrained) -> Pretrained:
             f"{model.name} has no model.safetensors, and weights in other formats can run code when loaded. If you "
             "trust it, load it with transformers, call save_pretrained(FOLDER), and give that folder."
         )
-    if "auto_map" in model.config:
+    # transformers fetches and imports an attention kernel that a configuration names as owner/repository.
+    if "auto_map" in model.config or _KERNEL.search(json.dumps(model.config)):
         raise InputError(f"{model.name} needs code of its own, which is never run. Choose another model.")
     return model
 
@@ -97,24 +107,33 @@ def _hash_of(folder: Path) -> str:
     return hashed.hexdigest()
 
 
-def _downloaded_before(hub: Any, name: str, revision: str) -> Path | None:
+def _snapshot(hub: Any, name: str, revision: str) -> Path:
+    """That revision and no other: the cache may also hold anyone's pull request."""
     config = hub.try_to_load_from_cache(name, "config.json", revision=revision or None)
-    if not isinstance(config, str):
-        return None
-    # Converted weights are in a snapshot beside that of the main branch.
-    folders = [Path(config).parent, *([] if revision else sorted(Path(config).parents[1].iterdir()))]
-    return next((each for each in folders if _has_weights(each) and any(each.glob("tokenizer*"))), None)
+    if isinstance(config, str):
+        folder = Path(config).parent
+        whole = _has_weights(folder) and any(folder.glob("tokenizer*"))
+        if whole or (not revision and _note_of(folder.name).exists()):
+            return folder
+    return Path(hub.snapshot_download(name, revision=revision or None, allow_patterns=[*_FILES, *_VOCABULARIES]))
 
 
-def _download(hub: Any, name: str, revision: str) -> Path:
-    def snapshot(at: str) -> Path:
-        return Path(hub.snapshot_download(name, revision=at or None, allow_patterns=[*_FILES, *_VOCABULARIES]))
+def _note_of(main: str) -> Path:
+    return home() / "text" / f"{main}.converted"
 
-    folder = snapshot(revision)
-    if revision or _has_weights(folder):
-        return folder
-    # Older models get their safetensors in a pull request from the hub's own converter, which transformers also uses.
+
+def _conversion_of(hub: Any, name: str, main: str) -> str | None:
+    """The commit in which the hub's own converter adds safetensors to `main`, as it does for older models.
+
+    Anyone can open a pull request, and an earlier conversion holds earlier weights.
+    """
+    if (note := _note_of(main)).exists() and (commit := note.read_text().strip()):
+        return commit
     for each in hub.get_repo_discussions(name, author=_CONVERTER, discussion_type="pull_request"):
-        if each.author == _CONVERTER and each.title == _CONVERSION:
-            return snapshot(each.git_reference)
-    return folder
+        if (each.author, each.title, each.status) == (_CONVERTER, _CONVERSION, "open"):
+            commits = [str(one.commit_id) for one in hub.list_repo_commits(name, revision=each.git_reference)]
+            if commits[1:2] == [main]:
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.write_text(commits[0])
+                return commits[0]
+    return None

@@ -21,6 +21,11 @@ _MOST_TOKENS = 512
 _TEXTS_A_SAVE = 1000
 _DEPTHS = (1 / 2, 3 / 4)
 """An encoder's last layers serve the task it was trained for, and its middle ones transfer better to another."""
+_AFTER_ATTENTION = {
+    "distilbert": "transformer.layer.{}.sa_layer_norm",
+    **dict.fromkeys(("bert", "roberta", "xlm-roberta"), "encoder.layer.{}.attention.output"),
+}
+"""By type of model, the last step of a layer before each token goes on alone."""
 
 
 def pass_through(
@@ -115,7 +120,14 @@ def _load(model: Pretrained, reading: Reading) -> tuple[Any, Any, tuple[int, ...
         raise InputError(f"{model.name} lacks the weights {', '.join(absent[:3])}. Save the whole model again.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{model.name} has no tokenizer. Save the tokenizer into the same folder.")
+    if reading == "probabilities" and config.model_type in _AFTER_ATTENTION:
+        _finish_first_token_only(network, _AFTER_ATTENTION[config.model_type].format(config.num_hidden_layers - 1))
     return tokenizer, network.eval(), depths
+
+
+def _finish_first_token_only(network: Any, path: str) -> None:
+    """The class is read from the first token, so after the last attention the others' work is wasted."""
+    network.base_model.get_submodule(path).register_forward_hook(lambda _module, _given, tokens: tokens[:, :1])
 
 
 @contextmanager

@@ -50,6 +50,15 @@ def in_period(texts: Texts, options: TextOptions) -> Texts:
     return texts.without(~inside.fill_null(False), "outside_period", "Texts outside --start and --end are left out.")
 
 
+def conversions(models: Iterable[Pretrained]) -> Iterator[str]:
+    for model in models:
+        if model.converted:
+            yield (
+                f"{model.name} has no safetensors of its own, so its weights are from the pull request of Hugging "
+                f"Face's converter (commit {model.revision[:12]}), which its owner has not merged."
+            )
+
+
 def hindsight(models: Iterable[Pretrained], dates: pl.Series) -> Iterator[str]:
     """A model that was trained after a text came out may have read what happened next."""
     years = dates.drop_nulls().dt.year()
@@ -59,4 +68,5 @@ def hindsight(models: Iterable[Pretrained], dates: pl.Series) -> Iterator[str]:
             yield f"When {model.name} was trained is unknown, so it may postdate these texts. {risk}"
         elif early := int((years <= year).sum()):
             share = "all" if early == len(years) else f"{early:,}"
-            yield f"{model.name} was released in {year}, and so postdates {share} of the {len(years):,} texts. {risk}"
+            verb = "may postdate" if (years == year).any() else "postdates"
+            yield f"{model.name} was released in {year}, and so {verb} {share} of the {len(years):,} texts. {risk}"

@@ -17,7 +17,7 @@ from outsample.tasks.text.judging import Judged
 from outsample.tasks.text.options import TextOptions
 from outsample.tasks.text.readers import EMBEDDINGS
 from outsample.tasks.text.report import data_section, judged_sections, movers_section, scoring_sections
-from outsample.tasks.text.scoring import Scoring, hindsight
+from outsample.tasks.text.scoring import Scoring, conversions, hindsight
 from outsample.tasks.text.unlabelled import keys_of, score_alone
 
 _SHOWN = ("log_loss", "accuracy", "f1", "auc", "calibration_error")
@@ -95,6 +95,7 @@ def _result(judged: Judged, scoring: Scoring | None) -> Result:
 def _cautions(judged: Judged, scoring: Scoring | None) -> Iterator[str]:
     texts, models = judged.data.texts, judged.lineup.readers.by_input
     yield from judged.lineup.cautions
+    yield from conversions(models.values())
     if texts.has("date"):
         if judged.options.folds:
             yield "--folds shuffles dated texts, so models train on the future of those they score."

@@ -18,7 +18,7 @@ from outsample.tasks.text.options import TextOptions
 from outsample.tasks.text.readers import Readers, classifiers_among
 from outsample.tasks.text.report import data_section, scoring_sections
 from outsample.tasks.text.scores import Scorer
-from outsample.tasks.text.scoring import Scoring, hindsight
+from outsample.tasks.text.scoring import Scoring, conversions, hindsight
 
 _NEED_LABELS = (
     "folds",
@@ -56,11 +56,12 @@ def score_alone(texts: Texts, options: TextOptions) -> Result:
     metrics |= {f"share_{each}": (table["predicted"] == each).mean() for each in classes}
     headings = {"mean_score": Heading("Mean score", RATIO)} if scorer.poles else {}
     headings |= {f"share_{each}": Heading(each.capitalize(), SHARE) for each in classes}
+    too_late = hindsight([model], table["date"]) if texts.has("date") else ()
     summary = {
         **summary_head(options.task),
         "headline": f"{name} scored {counted(len(table), 'text')}. They have no labels, so there is no verdict.",
         "scope": f"{texts.name}; the run folder's exports are {listed(list(scoring.exports))}.",
-        "cautions": [*scoring.cautions, *(hindsight([model], table["date"]) if texts.has("date") else ())],
+        "cautions": [*scoring.cautions, *conversions([model]), *too_late],
         "entries": {name: {"role": "model", "verdict": None, "metrics": metrics}},
         "failed": {},
         "classes": list(classes),
