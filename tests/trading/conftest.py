@@ -14,11 +14,18 @@ from trading_desk import Strategy, stocks
 from outsample.trading.interactive_brokers import InteractiveBrokers
 
 
+def wait_for_all_answers(broker, *_, **__):
+    """The fake answers in order, so what has not come before the time is not coming. No clock decides a test."""
+    broker._check_link()
+    broker._ib.reqCurrentTime()
+
+
 @pytest.fixture
 def tws(monkeypatch):
     """At 15:00 in New York on Tuesday 4 June 2024."""
     monkeypatch.setattr(Client, "MaxRequests", 0)
     monkeypatch.setattr(InteractiveBrokers, "pause", lambda _: None)
+    monkeypatch.setattr(InteractiveBrokers, "_wait", wait_for_all_answers)
     with FakeTws(stocks()) as server, decoding_faults() as undecoded:
         yield server
     assert not server.errors

@@ -18,9 +18,12 @@ from zoneinfo import ZoneInfo
 NEW_YORK = ZoneInfo("America/New_York")
 REQUESTS = {
     1: "market_data", 2: "cancel_market_data", 3: "place", 4: "cancel", 7: "executions", 9: "contract",
-    16: "open_orders", 49: "time", 59: "market_data_type", 61: "positions", 71: "start", 99: "completed_orders",
+    16: "open_orders", 49: "time", 59: "market_data_type", 61: "positions", 71: "start", 76: "values",
+    99: "completed_orders",
 }  # fmt: skip
 OPEN = ("PreSubmitted", "Submitted", "PendingCancel", "WarnState")
+PATIENCE_SECONDS = 60
+"""For an answer that is sure to come. No test waits it out."""
 
 
 @dataclass
@@ -72,6 +75,7 @@ class FakeTws:
         self.now = datetime(2024, 6, 4, 15, tzinfo=NEW_YORK)
         self.positions, self.tickets, self.trades, self.received, self.errors = {}, [], [], [], []
         self.last_number, self.clients, self.serial = {}, {}, count(1000)
+        self.values = {("NetLiquidation", "USD"): 1e6}
         self.fault = lambda request, fields: None
         self.on_order = lambda ticket: None
         self.changed = threading.Condition()
@@ -99,7 +103,7 @@ class FakeTws:
     def idle(self):
         """Wait until all that clients wrote before they left has been read."""
         with self.changed:
-            assert self.changed.wait_for(lambda: not self.clients, 10)
+            assert self.changed.wait_for(lambda: not self.clients, PATIENCE_SECONDS)
 
     def stock(self, symbol):
         return next(each for each in self.stocks if each.symbol == symbol)
@@ -224,7 +228,9 @@ class _Session(socketserver.StreamRequestHandler):
 
     def start(self, fields):
         tws, client = self.tws, int(fields[2])
-        if not tws.changed.wait_for(lambda: client not in tws.clients, 0.05):
+        # One of our own connections is on its way out, however slowly. Anything else stands for another program.
+        tws.changed.wait_for(lambda: not isinstance(tws.clients.get(client), _Session), PATIENCE_SECONDS)
+        if client in tws.clients:
             self.error(-1, 326, "Unable to connect as the client id is already in use.")
             raise HangUpError
         self.client, tws.clients[client] = client, self
@@ -240,6 +246,11 @@ class _Session(socketserver.StreamRequestHandler):
         for (account, con_id, symbol), shares in self.tws.positions.items():
             self.say(61, 3, account, *_contract(Stock(con_id, symbol, 0)), shares, 1.0)
         self.say(62, 1)
+
+    def values(self, fields):
+        for (tag, currency), value in self.tws.values.items():
+            self.say(73, 1, fields[2], fields[3], "", tag, value, currency)
+        self.say(74, 1, fields[2])
 
     def contract(self, fields):
         number, symbol, exchange = fields[2], fields[4], fields[11]

@@ -122,7 +122,7 @@ class Schedule:
             self.record.missed.append("another client's order was cancelled")
 
     def trade(self, **options):
-        return self.strategy.trade(self.book, max_net=5, **options)
+        return self.strategy.trade(self.book, max_net=5, shared_account=True, **options)
 
     def troubled_run(self):
         draw, requests = self.random, Counter()

@@ -22,10 +22,11 @@ def market():
 
 
 def test_a_replay_across_a_refit_holds_the_backtests_book(market, tmp_path):
-    outsample.rank(market, models="linear", top=5, out=tmp_path, **STUDY)
-    days = list(replay(tmp_path, market, "linear", 25, 1e5, top=5))
-    assert len(days) == 25
-    assert len({tuple(np.sign(held)) for held, *_ in days}) > 20
+    outsample.rank(market, models="linear", top=5, out=tmp_path, **STUDY | {"trade": 6})
+    days = list(replay(tmp_path, market, "linear", 8, 1e5, top=5))
+    assert len(days) == 8
+    assert len(list((tmp_path / "desk" / "models").iterdir())) > 1
+    assert len({tuple(np.sign(held)) for held, *_ in days}) > 6
     for held, weights, before, at_auction in days:
         traded = ~np.isnan(before * at_auction)
         assert np.count_nonzero(weights) >= 9

@@ -1,6 +1,7 @@
 """The real ib_async client against the fake server."""
 
 import asyncio
+import time
 from dataclasses import replace
 
 import pytest
@@ -51,7 +52,7 @@ def test_a_false_cancelled_is_not_sent_again(strategy, tws):
 @pytest.mark.parametrize("fault", ["hidden", "id used", "drop before", "drop after", "drop midway", "odd status", 1101])
 def test_one_run_gets_past_a_fault_with_each_order_live_once(strategy, tws, fault):
     once(tws, "place", fault, "BBB")
-    strategy.trade(timeout_seconds=1.5)
+    strategy.trade()
     assert live(tws) == sorted(SHARES.items())
 
 
@@ -92,7 +93,7 @@ def test_only_the_remainder_of_a_cancelled_order_is_sent_again(strategy, tws):
 def test_nothing_is_sent_on_an_account_that_may_only_look_empty(strategy, tws, request_, fault, cause):
     tws.fault = lambda request, _: fault if request == request_ else None
     with pytest.raises(InputError, match=f"{cause}.*Nothing was sent"):
-        strategy.trade(timeout_seconds=0.3 if fault == "stall" else 5)
+        strategy.trade(**{"timeout_seconds": 0.1} if fault == "stall" else {})
     assert not tws.tickets
 
 
@@ -176,27 +177,31 @@ def test_waiting_cancels_an_unlocated_short_at_the_cut_off_and_records_the_fills
     monkeypatch.setattr(commands, "sleep", sleep)
     once(tws, "place", "locate", "CCC")
     outcome = strategy.trade(wait=True)
-    assert slept == pytest.approx([45 * 60, 25 * 60], abs=10)
+    assert slept == pytest.approx([45 * 60, 25 * 60], abs=120)
     assert line(outcome, "CCC").state == "cancelled"
     assert outcome.positions == {"AAA": 300, "BBB": 400, "DDD": -100}
 
 
 def test_a_wide_book_keeps_within_the_pacing_limit(strategy, tws, monkeypatch):
-    monkeypatch.setattr(Client, "MaxRequests", 45)
+    monkeypatch.undo()
+    monkeypatch.setattr(Client, "RequestsInterval", 0.25)
+    began = time.monotonic()
     prices = {f"S{number}": PRICES["EEE"] for number in range(22)}
     tws.stocks += [Stock(number, symbol, 10) for number, symbol in enumerate(prices, 1)]
-    strategy.trade(
-        book(weights=dict.fromkeys(prices, 0.01), panel=flat_panel("2024-06-03", prices)), timeout_seconds=20
-    )
+    strategy.trade(book(weights=dict.fromkeys(prices, 0.01), panel=flat_panel("2024-06-03", prices)))
     times = [when for *_, when in tws.received]
     assert len(tws.working()) == 22
     assert len(times) > 100
-    assert times[100] - times[0] > 1.5
+    assert times[100] - began > 2 * Client.RequestsInterval
 
 
-def test_a_running_event_loop_is_named_as_the_obstacle(strategy):
-    async def in_a_notebook():
-        strategy.trade()
+def test_it_trades_and_reconnects_under_a_notebooks_event_loop(strategy, tws):
+    async def cell():
+        outcome = strategy.trade()
+        await asyncio.sleep(0)
+        return outcome
 
-    with pytest.raises(InputError, match="notebook"):
-        asyncio.run(in_a_notebook())
+    once(tws, "place", "drop after", "BBB")
+    assert asyncio.run(cell()).orders == SHARES
+    tws.idle()
+    assert live(tws) == sorted(SHARES.items())

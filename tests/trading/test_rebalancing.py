@@ -70,6 +70,13 @@ def test_a_broken_limit_sends_nothing(strategy, tws, limit):
     assert not tws.tickets
 
 
+def test_a_name_may_change_sides_within_the_order_limit(invested):
+    mirrored = book("2024-06-04", {name: -weight for name, weight in WEIGHTS.items()})
+    with pytest.raises(InputError, match=r"AAA opens 0\.3 "):
+        invested.trade(mirrored, max_order=0.29)
+    assert invested.trade(mirrored).orders == {name: -2 * shares for name, shares in SHARES.items()}
+
+
 def test_an_order_cut_to_the_volume_is_finished_while_the_study_holds_still(strategy, tws):
     assert strategy.trade(max_volume_share=1e-4).orders == SHARES | {"CCC": -1000}
     tws.auction()

@@ -16,7 +16,7 @@ def test_others_positions_are_left_alone_even_in_the_same_symbol(strategy, tws):
         tws.move(symbol, shares)
     tws.move("BBB", 77, account="DU222")
     theirs = tws.foreign_order("AAA", -10)
-    assert strategy.trade(max_net=1).orders == {"AAA": 300, "BBB": 400, "DDD": -100}
+    assert strategy.trade(max_net=1, shared_account=True).orders == {"AAA": 300, "BBB": 400, "DDD": -100}
     tws.auction()
     tws.at("2024-06-05 10:00")
     strategy.flatten()
@@ -54,6 +54,16 @@ def test_after_midnight_a_partial_fill_needs_the_users_word(strategy, tws):
     with pytest.raises(InputError, match="filled that much: --owns AAA=120"):
         strategy.trade(WEDNESDAY)
     strategy.reconcile(owns="aaa=120")
+    assert strategy.trade(WEDNESDAY).orders == {"AAA": 180}
+
+
+def test_after_midnight_a_partial_fill_needs_no_word_if_the_finished_order_is_still_listed(strategy, tws):
+    strategy.trade()
+    tws.fill(tws.tickets[0], 120)
+    tws.tickets[0].status = "Cancelled"
+    tws.auction()
+    tws.at("2024-06-05 15:00")
+    tws.tickets[0].listed = True
     assert strategy.trade(WEDNESDAY).orders == {"AAA": 180}
 
 

@@ -11,7 +11,7 @@ from trading_desk import SHARES
 _CHILD = """
 import sys, types, pathlib, trading_desk
 server = types.SimpleNamespace(port=int(sys.argv[1]), accounts=["DU111"])
-trading_desk.Strategy(server, pathlib.Path(sys.argv[2])).trade(timeout_seconds=30)
+trading_desk.Strategy(server, pathlib.Path(sys.argv[2])).trade()
 """
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from fake_tws import FakeTws, Stock
+from fake_tws import PATIENCE_SECONDS, FakeTws, Stock
 
 from outsample.data.panel import Panel, Source
 from outsample.tasks.target_book import TargetBook
@@ -47,7 +47,7 @@ class Strategy:
     run: Path
 
     def _aimed(self, options):
-        aim = {"run": self.run, "account": self.tws.accounts[0], "timeout_seconds": 5}
+        aim = {"run": self.run, "account": self.tws.accounts[0], "timeout_seconds": PATIENCE_SECONDS}
         return aim | options | {"host": "127.0.0.1", "port": self.tws.port}
 
     def trade(self, target=None, **options):

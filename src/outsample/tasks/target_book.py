@@ -9,6 +9,9 @@ import numpy as np
 from outsample.data.panel import Panel
 from outsample.judging.judgement import Verdict
 
+MOST_LATE_SESSIONS = {"daily": 0, "weekly": 1, "monthly": 5}
+"""By how much a book may miss the study's own trade, and still count as that trade."""
+
 
 @dataclass(frozen=True, eq=False)
 class TargetBook:

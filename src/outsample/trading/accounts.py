@@ -11,6 +11,7 @@ from outsample.trading.broker import Broker
 from outsample.trading.desk import Desk
 from outsample.trading.interactive_brokers import Address, InteractiveBrokers
 from outsample.trading.journal import Journal, open_journal
+from outsample.trading.off_loop import off_loop
 from outsample.trading.options import AccountOptions
 from outsample.trading.paper import PaperBroker
 from outsample.trading.prices import Prices
@@ -44,7 +45,7 @@ def open_desk(options: AccountOptions, prices: Callable[[], Prices], *, send: bo
         else:
             _keep_client_id(journal, options.client_id)
             address = Address(options.host, options.port, options.client_id, options.account, options.timeout_seconds)
-            broker = InteractiveBrokers(address, _read_symbols(options))
+            broker = off_loop(InteractiveBrokers(address, _read_symbols(options)))
             place = f"{options.account} at Interactive Brokers ({'LIVE' if options.is_live else 'paper'})"
         yield Desk(journal, broker, place, send)
 

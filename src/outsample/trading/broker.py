@@ -72,6 +72,8 @@ class Snapshot:
     positions: Mapping[int, float]
     orders: Mapping[str, Listed]
     executions: Sequence[Execution]
+    stocks: Mapping[int, str]
+    """The symbols of those positions that are stocks."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,9 @@ class Broker(Protocol):
         """Give the broker a moment to catch up."""
 
     def look(self) -> Snapshot: ...
+
+    def worth_dollars(self) -> float | None:
+        """What the whole account would fetch. None if that is not known."""
 
     def identify(self, tickers: Collection[str]) -> dict[str, int]:
         """The lasting id of each ticker that names exactly one stock."""

@@ -84,10 +84,10 @@ class InteractiveBrokers:
         ib.errorEvent += self._on_error
         ib.openOrderEvent += self._on_order
         ib.orderStatusEvent += self._on_status
-        with _own_event_loop(), ExitStack() as leaving:
+        with _own_event_loop() as loop, ExitStack() as leaving:
             leaving.callback(self._disconnect)
             with self._talking():
-                ib.connect(
+                connecting = ib.connectAsync(
                     address.host,
                     address.port,
                     address.client_id,
@@ -96,6 +96,13 @@ class InteractiveBrokers:
                     raiseSyncErrors=True,
                     fetchFields=library.StartupFetch.POSITIONS,
                 )
+                attempt = loop.create_task(connecting)
+                # Told that its client id is taken, the library would still wait out the timeout.
+                while not (attempt.done() or self._spoiled):
+                    ib.sleep(_POLL_SECONDS)
+                if attempt.done():
+                    attempt.result()
+                self._check_link()
                 self._check_account()
                 # Requests and orders draw on one sequence, and an error names only the number.
                 ib.client.updateReqId(last_number + 1)
@@ -127,7 +134,7 @@ class InteractiveBrokers:
             working = ib.reqAllOpenOrders()
             finished = ib.reqCompletedOrders(apiOnly=False)
             ib.reqExecutions(self._library.ExecutionFilter(acctCode=account))
-            positions = ib.reqPositions()
+            positions = [each for each in ib.reqPositions() if each.account == account]
         self._numbers = {
             trade.order.orderId: trade.order.orderRef
             for trade in working
@@ -136,10 +143,22 @@ class InteractiveBrokers:
         orders = {trade.order.orderRef: _finished(trade) for trade in finished if trade.order.account == account}
         orders |= {trade.order.orderRef: _working(trade) for trade in working if trade.order.account == account}
         return Snapshot(
-            {each.contract.conId: each.position for each in positions if each.account == account},
+            {each.contract.conId: each.position for each in positions},
             orders,
             [_execution(fill) for fill in ib.fills() if fill.execution.acctNumber == account],
+            {each.contract.conId: each.contract.symbol for each in positions if each.contract.secType == "STK"},
         )
+
+    def worth_dollars(self) -> float | None:
+        with self._talking():
+            self._ib.reqAccountUpdatesMulti(self._address.account)
+        values = {(each.tag, each.currency): each.value for each in self._ib.accountValues(self._address.account)}
+        for (tag, currency), worth in values.items():
+            # The account is valued in its base currency, of which a dollar buys this much.
+            rate = "1" if currency == "USD" else values.get(("ExchangeRate", "USD"))
+            if tag == "NetLiquidation" and worth and rate:
+                return float(worth) / float(rate)
+        return None
 
     def identify(self, tickers: Collection[str]) -> dict[str, int]:
         found = {}
@@ -261,15 +280,12 @@ class InteractiveBrokers:
 
 
 @contextmanager
-def _own_event_loop() -> Iterator[None]:
+def _own_event_loop() -> Iterator[asyncio.AbstractEventLoop]:
     """Its end closes the socket, which frees the client id, and stops what a broken connection left running."""
-    with suppress(RuntimeError):
-        asyncio.get_running_loop()
-        raise InputError("A notebook's event loop blocks the broker's. Trade from the command line or a script.")
     with asyncio.Runner() as runner:
         # Each abandoned request would print a traceback of the same disconnect.
         runner.get_loop().set_exception_handler(lambda _, context: _LOG.warning("%s", context))
-        yield
+        yield runner.get_loop()
 
 
 def _groups(items: list[Any]) -> list[list[Any]]:

@@ -46,6 +46,8 @@ CREATE VIEW progress AS
         )
     );
 """
+REF_START = "os-"
+"""Of every strategy's orders."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -68,7 +70,7 @@ class Journal:
         self.database, self.path = database, path
         if self.setting("prefix") is None:
             with self.saving():
-                self.set("prefix", f"os-{hashlib.sha256(strategy.encode()).hexdigest()[:8]}-")
+                self.set("prefix", f"{REF_START}{hashlib.sha256(strategy.encode()).hexdigest()[:8]}-")
         self.prefix: str = self.setting("prefix")
         """How the refs of this strategy's orders begin."""
 

@@ -110,7 +110,10 @@ class FlattenOptions(AccountOptions):
 class LimitOptions(Options):
     """Limits, in fractions of the capital"""
 
-    max_order: float = Field(0.5, gt=0, description="The largest order, unless it only reduces a position.")
+    max_capital: float = Field(
+        1, gt=0, description="The most that a new or raised --capital may be, in multiples of the account's value."
+    )
+    max_order: float = Field(0.5, gt=0, description="The largest order, less any part that closes a position.")
     max_gross: float = Field(2.5, gt=0, description="The most that longs and shorts may add up to.")
     max_net: float | None = Field(
         None, ge=0, description="The most that longs and shorts may differ by. By default the book's own net plus 0.25."
@@ -144,6 +147,9 @@ class TradeOptions(FlattenOptions, LimitOptions, ExtendsStudy):
     )
     accept_verdict: Literal["inconclusive", "loses", "baseline"] | None = Field(
         None, description="Trade live although this is the entry's verdict."
+    )
+    shared_account: bool = Field(
+        False, description="The account's other stocks and orders are not this strategy's. Remembered once it is sent."
     )
     resume: bool = Field(False, description="With --send, lift the halt that followed a loss or `outsample flatten`.")
     wait: bool = Field(

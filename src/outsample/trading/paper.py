@@ -58,15 +58,20 @@ class PaperBroker:
         rows = self._database.execute(
             "SELECT * FROM orders WHERE session IN (SELECT DISTINCT session FROM orders ORDER BY session DESC LIMIT 2)"
         ).fetchall()
+        held = self._database.execute("SELECT * FROM stocks WHERE shares").fetchall()
         return Snapshot(
-            dict(map(tuple, self._database.execute("SELECT instrument, shares FROM stocks WHERE shares"))),
+            {row["instrument"]: row["shares"] for row in held},
             {row["ref"]: Listed(row["instrument"], row["state"]) for row in rows},
             [
                 Execution(row["ref"], 1, row["ref"], row["instrument"], row["shares"], row["price"], row["commission"])
                 for row in rows
                 if row["state"] == "filled"
             ],
+            {row["instrument"]: row["ticker"] for row in held},
         )
+
+    def worth_dollars(self) -> None:
+        """It lends whatever is asked."""
 
     def identify(self, tickers: Collection[str]) -> dict[str, int]:
         known = {ticker for ticker in tickers if self._prices.column(ticker) is not None}

@@ -102,11 +102,11 @@ def breaches(steps: Sequence[Step], limits: LimitOptions, capital: float, book_n
     """The limits that these orders would break. Orders that bring an exposure down break none."""
     found = []
     for step in steps:
-        size = abs(step.shares) * step.name.price / capital
-        reduces = step.after * step.name.held >= 0 and abs(step.after) < abs(step.name.held)
-        if size > limits.max_order and not reduces:
+        # A name that changes sides needs an order of twice its weight, and half of that only closes.
+        closing = min(abs(step.shares), abs(step.name.held)) if step.shares * step.name.held < 0 else 0
+        if (size := (abs(step.shares) - closing) * step.name.price / capital) > limits.max_order:
             found.append(
-                f"The order in {step.name.ticker} is {size:.3g} of the capital; --max-order is {limits.max_order:g}."
+                f"The order in {step.name.ticker} opens {size:.3g} of the capital; --max-order is {limits.max_order:g}."
             )
     before = exposure(((step.after - step.shares) * step.name.price for step in steps), capital)
     after = exposure((step.after * step.name.price for step in steps), capital)

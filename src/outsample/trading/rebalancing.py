@@ -8,12 +8,13 @@ from datetime import timedelta
 
 from outsample.display import listed, show
 from outsample.errors import InputError
-from outsample.tasks.target_book import TargetBook
+from outsample.tasks.target_book import MOST_LATE_SESSIONS, TargetBook
 from outsample.trading.broker import Order, Quote
 from outsample.trading.costs import record_auction_prices
 from outsample.trading.desk import ROUNDS, Desk
 from outsample.trading.options import PAPER_CAPITAL, TradeOptions
 from outsample.trading.outcome import Outcome
+from outsample.trading.ownership import already_invested, beyond_means
 from outsample.trading.permission import verdict_of
 from outsample.trading.planning import Name, Step, breaches, exposure, plan, whole_shares
 from outsample.trading.prices import Prices
@@ -21,7 +22,6 @@ from outsample.trading.reconciliation import Standing
 from outsample.trading.sessions import Kind, Slot, as_day
 from outsample.trading.valuation import Price, excessive_loss, mark_to_market, price_of
 
-_MAX_LATE = {"daily": 0, "weekly": 1, "monthly": 5}
 _TIME_TO_REPLACE = timedelta(minutes=2)
 """Nearer the cut-off, an order could be cancelled and its replacement come too late."""
 
@@ -54,6 +54,7 @@ class Rebalance:
         self._notes: list[str] = []
         standing = self.desk.agreed()
         self._survey(standing)
+        self._check_account(standing)
         self._check_loss(standing)
         not_now = self._choose_slot()
         standing = replace(standing, holdings=self._journal.holdings())
@@ -78,6 +79,10 @@ class Rebalance:
                 steps = self._plan(standing, targets, steps)
             if any(step.shares for step in steps):
                 self._notes.append("The orders marked planned are not at the broker. Run again before the cut-off.")
+        if self.options.account and standing.live and not self.options.wait:
+            self._notes.append(
+                "Run `outsample reconcile` between the auction and midnight, when the broker forgets its executions."
+            )
         if not self.desk.send:
             self._notes += [f"--send would be refused. {each}" for each in self._breaches(steps)]
         gross, net = exposure((step.after * step.name.price for step in steps), self._capital)
@@ -118,6 +123,14 @@ class Rebalance:
         if self.prices.is_index or self.prices.panel.volume is None:
             self._notes.append("The data has no volume, so --max-volume-share cannot apply.")
 
+    def _check_account(self, standing: Standing) -> None:
+        journal, options = self._journal, self.options
+        invested = "" if options.shared_account else already_invested(journal, standing, len(self._weights))
+        for reason in filter(None, (invested, beyond_means(journal, self._broker, self._capital, options))):
+            if self.desk.send:
+                raise InputError(f"Nothing was sent. {reason}")
+            self._notes.append(f"--send would be refused. {reason}")
+
     def _check_loss(self, standing: Standing) -> None:
         journal, today = self._journal, self._broker.calendar.today(self._broker.now())
         if self.options.resume:
@@ -153,7 +166,7 @@ class Rebalance:
                 "study saw only complete bars. Leave that bar out, or wait and fetch the data again."
             )
         due, upcoming = calendar.entry_session(bar, book.frequency, book.entry), calendar.next_session(kind, now)
-        late = _MAX_LATE[book.frequency] if self.options.max_late is None else self.options.max_late
+        late = MOST_LATE_SESSIONS[book.frequency] if self.options.max_late is None else self.options.max_late
         self.slot = calendar.slot(kind, min(max(due, upcoming), due + late))
         if book.entry == "same_close":
             self._notes.append(
@@ -194,6 +207,8 @@ class Rebalance:
             terms = {"book": self._digest, "model": self.book.model, "capital": self._capital}
             for name, value in (terms | {"cost_bps": self.book.cost_bps}).items():
                 self._journal.set(name, value)
+            if self.options.shared_account:
+                self._journal.set("shared_account", True)
 
     def _first_plan(self, standing: Standing, targets: dict[int, int]) -> tuple[list[Step], list[Order]]:
         """The steps, and the live orders to cancel first: those that miss a target which a new order would reach."""
