@@ -149,7 +149,10 @@ def test_other_versions_are_reported(folder):
     with pytest.warns(UserWarning, match=r"saved with numpy 1\.0"):
         load_model(folder)
     rewrite(folder, format_version=99)
-    with pytest.raises(InputError, match="has format 99"):
+    with pytest.raises(InputError, match=r"has format 99.*Upgrade Outsample"):
+        load_model(folder)
+    rewrite(folder, format_version=0)
+    with pytest.raises(InputError, match=r"has format 0.*save it again"):
         load_model(folder)
 
 

@@ -25,6 +25,10 @@ _LIBRARIES = (
 )
 
 
+class NeedsPickleError(InputError):
+    """The estimator holds something that only pickle could store."""
+
+
 @cache
 def library_versions() -> dict[str, str]:
     """Of the installed libraries that a fit's numbers can depend on."""
@@ -41,7 +45,7 @@ def save_model(estimator: Any, folder: Path | str, like: Any = None) -> Path:
     try:
         nodes, arrays = take_apart(estimator, Trust(estimator if like is None else like))
     except UntrustedError as error:
-        raise InputError(
+        raise NeedsPickleError(
             f"The model cannot be saved without pickle, since it holds {error}. Keep what it learns as numbers, "
             "arrays, lists, dicts and scikit-learn estimators, or convert it in `__getstate__` and `__setstate__`."
         ) from None
@@ -78,9 +82,10 @@ def load_model(folder: Path | str, like: Any = None) -> Any:
     except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged from None
     if written_as != FORMAT_VERSION:
+        newer = isinstance(written_as, int) and written_as > FORMAT_VERSION
         raise InputError(
             f"The model in {folder} has format {written_as}, and this Outsample reads format {FORMAT_VERSION}. "
-            "Fit and save it again."
+            + ("Upgrade Outsample." if newer else "Fit and save it again.")
         )
     if not intact:
         raise damaged

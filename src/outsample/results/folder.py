@@ -4,12 +4,14 @@ import json
 import math
 import os
 import tempfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from polars import read_parquet_metadata
 from polars.exceptions import PolarsError
 
 from outsample.errors import InputError
@@ -75,6 +77,20 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def checksums(study: Mapping[str, Any]) -> dict[str, str]:
+    """Of each option, as a study file holds it. They are kept with the evidence, since that file invites edits."""
+    written = {name: json.dumps(value, sort_keys=True, default=str) for name, value in study.items()}
+    return {name: f"{zlib.crc32(text.encode()):08x}" for name, text in written.items()}
+
+
+def judged_checksums(folder: Path) -> dict[str, str]:
+    """The `checksums` of the study that a run's evidence came from."""
+    try:
+        return json.loads(read_parquet_metadata((folder / EVIDENCE).read_bytes())[STUDY])
+    except (OSError, PolarsError, KeyError):
+        raise InputError(f"{folder / EVIDENCE} is missing or damaged. Run the study again.") from None
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

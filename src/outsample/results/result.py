@@ -80,10 +80,11 @@ class Result(Printable):
         """Write the run folder. One that already holds a run is refused."""
         folder = Path(folder).expanduser()
         with run_folder.writing(folder) as scratch:
-            (scratch / run_folder.STUDY).write_text(tomli_w.dumps(self.write_study(scratch)), "utf-8")
+            (scratch / run_folder.STUDY).write_text(study := tomli_w.dumps(self.write_study(scratch)), "utf-8")
+            judged = {run_folder.STUDY: json.dumps(run_folder.checksums(tomllib.loads(study)))}
             (scratch / run_folder.SUMMARY).write_text(json.dumps(self.summary, indent=1, allow_nan=False), "utf-8")
             (scratch / run_folder.REPORT).write_text(self.report, "utf-8")
-            self.evidence.write_parquet(scratch / run_folder.EVIDENCE)
+            self.evidence.write_parquet(scratch / run_folder.EVIDENCE, metadata=judged)
             self.lazy_predictions.sink_parquet(scratch / run_folder.PREDICTIONS, compression="lz4", statistics=False)
             for name, table in self.exports.items():
                 for ending in ("parquet", "csv") if _fits_a_spreadsheet(table) else ("parquet",):

@@ -22,7 +22,7 @@ from outsample.tasks.options import TaskOptions
 from outsample.tasks.study_file import absolute, data_fields, map_paths
 
 _BAR = ("open", "high", "low", "volume")
-_NOT_RECORDED = ("out", "progress", "scheduler", "cache")
+NOT_RECORDED = ("out", "progress", "scheduler", "cache")
 """Where and how a run was made, which changes no result."""
 
 
@@ -86,7 +86,7 @@ def study_values(
     Give the `panel` that the first positional option was read into, if it holds prices.
     """
     first, fields = options.positional[0], type(options).model_fields
-    values = {name: getattr(options, name) for name in fields if name not in _NOT_RECORDED}
+    values = {name: getattr(options, name) for name in fields if name not in NOT_RECORDED}
     for name in data_fields(type(options)):
         values[name] = map_paths(values[name], absolute)
     if panel is not None:

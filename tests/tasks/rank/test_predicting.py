@@ -1,6 +1,6 @@
 import json
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -115,12 +115,27 @@ def test_the_record_counts_what_the_logged_books_earned(market, run):
 
 
 def test_a_prediction_made_on_the_day_is_live(market, quick, tmp_path):
-    now = replace(market, dates=np.datetime64(date.today()) + np.arange(-237, 3))
+    now = replace(market, dates=np.datetime64(date.today()) + np.arange(-236, 4))
     quick(now.until(now.dates[200]), out=tmp_path)
     outsample.predict(tmp_path, now.until(now.dates[237]))
     outsample.predict(tmp_path, now.until(now.dates[220]), max_age_days=30)
-    record = outsample.predict(tmp_path, now, as_of=date.today() + timedelta(2)).record
+    record = outsample.predict(tmp_path, now, as_of=date.today() + timedelta(3)).record
     assert [(each.live, each.units) for each in record[:2]] == [(True, 1), (False, 1)]
+
+
+def test_a_prediction_made_once_the_position_was_open_is_not_live(market, quick, tmp_path):
+    today = np.datetime64(datetime.now(UTC).date())
+    now = replace(market, dates=today + np.arange(-230, 10))
+    quick(now.until(now.dates[200]), horizon=5, out=tmp_path)
+    outsample.predict(tmp_path, now.until(today - 2))
+    record = outsample.predict(tmp_path, now, as_of=day(now, -1)).record
+    assert [each.live for each in record] == [False, False]
+
+
+def test_held_names_that_were_dropped_from_the_file_are_named(market, run):
+    held = min(outsample.predict(run, market, as_of=day(market, 200)).book.weights)
+    renamed = replace(market, tickers=tuple(f"{each}X" if each == held else each for each in market.tickers))
+    assert f"Logged books held {held}," in outsample.predict(run, renamed, as_of=day(market, 205)).cautions[-1]
 
 
 def test_drift_is_found_where_it_was_planted(market, quick, tmp_path):
@@ -148,6 +163,20 @@ def test_stale_partial_or_changed_data_is_refused(market, run):
         with pytest.raises(InputError, match=message):
             outsample.predict(run, data, **options)
     assert not (run / "desk").exists()
+
+
+def test_an_edited_study_cannot_borrow_the_verdict(market, run):
+    study = run / "study.toml"
+    study.write_text(study.read_text().replace("top = 3", "top = 1"))
+    with pytest.raises(InputError, match="edited since the run, in top,"):
+        outsample.predict(run, market, as_of=day(market, 200))
+
+
+def test_a_model_that_learns_from_everything_needs_the_whole_history(market, quick, long_frame, tmp_path):
+    prices = long_frame(market, close=market.close)
+    quick(prices, window="expanding", out=tmp_path)
+    with pytest.raises(InputError, match="learns from everything since"):
+        outsample.predict(tmp_path, prices.filter(pl.col("date") >= day(market, 100)), as_of=day(market, -1))
 
 
 def test_a_sealed_period_stays_shut(market, quick, tmp_path):

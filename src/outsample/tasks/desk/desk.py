@@ -12,15 +12,16 @@ import polars as pl
 from outsample.data.panel import Dates, Panel
 from outsample.display import counted, listed, show
 from outsample.errors import InputError, unknown_name
-from outsample.results.folder import DESK, EVIDENCE, read_summary
+from outsample.results.folder import DESK, EVIDENCE, checksums, judged_checksums, read_summary
 from outsample.tasks.predict import PredictOptions
-from outsample.tasks.recording import panel_columns
+from outsample.tasks.recording import NOT_RECORDED, panel_columns
 from outsample.tasks.study_file import StudyFile
 
 MOST_AGE_DAYS = {"intraday": 4, "daily": 5, "weekly": 10, "monthly": 40}
 """Long enough for a weekend with a holiday on each side, or for the next bar to be due."""
 _BACKTEST_ONLY = ("start", "end", "seal", "open_seal")
 _RECENT_DATES, _LEAST_SHARE_PRICED = 20, 0.8
+_MOST_HISTORY_MISSING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Desk:
     def of(cls, options: PredictOptions, file: StudyFile, overrides: Mapping[str, Any]) -> Self:
         run = file.path.parent
         summary = read_summary(run)
+        _check_unedited(file)
         study = {name: value for name, value in file.values.items() if name not in _BACKTEST_ONLY}
         study |= {"jobs": options.jobs, "progress": False}
         data = {} if options.data is None else {file.options.positional[0]: options.data}
@@ -88,6 +90,13 @@ class Desk:
                 f"The columns have changed: the study had {listed(missing)}, which {name} lacks. Give the same "
                 "columns and files, or run a new study."
             )
+        first, last = (np.datetime64(studied[each]) for each in ("first_date", "last_date"))
+        learns_from_all = self.study.get("window") == "expanding" and self.verdict is not None
+        if learns_from_all and (panel.dates[0] - first) / (last - first) > _MOST_HISTORY_MISSING:
+            raise InputError(
+                f"{name} begins on {show(panel.dates[0])}, but the model that was judged learns from everything since "
+                f"{show(first)}. Give the whole history, or run a new study with --window rolling."
+            )
         priced = (panel.has_bar[-_RECENT_DATES:] & panel.member[-_RECENT_DATES:]).sum(axis=1)
         if priced[-1] < _LEAST_SHARE_PRICED * np.median(priced):
             raise InputError(
@@ -112,6 +121,17 @@ def refuse_sealed(dates: Dates | np.datetime64, sealed_from: date | None) -> Non
         raise InputError(
             f"The dates from {sealed_from} on are sealed as a final test, and predicting would look at them. "
             "Run the study with --open-seal first."
+        )
+
+
+def _check_unedited(file: StudyFile) -> None:
+    """Files may move, but other options would borrow a verdict that was never theirs."""
+    then, now = judged_checksums(file.path.parent), checksums(file.values)
+    free = {"task", *NOT_RECORDED, "jobs", *file.options.positional, *PredictOptions.overridable(file.options)}
+    if edited := sorted(name for name in {*then, *now} - free if then.get(name) != now.get(name)):
+        raise InputError(
+            f"{file.path} has been edited since the run, in {listed(edited)}, so the verdict is not on this study. "
+            "Undo that, or judge it with `outsample run` and a new --out."
         )
 
 

@@ -30,24 +30,24 @@ class Reference:
         values = problem.inputs[inputs].values
         if not len(train) or not isinstance(values, np.ndarray):
             return None
-        sample = np.asarray(values[_some(train, _SAMPLE)])
+        sample = np.asarray(values[some_of(train, _SAMPLE)])
         usual = np.zeros(sample.shape[1])
         if problem.known_at is not None:
             starts = np.unique(problem.known_at[train], return_index=True)[1][RECENT_DATES::RECENT_DATES]
             stretches = np.split(train, starts)[:-1]
             for rows in stretches[:: -(-len(stretches) // _MOST_STRETCHES) or 1]:
-                usual = np.maximum(usual, _indices(sample, values[_some(rows, _STRETCH_SAMPLE)])[0])
+                usual = np.maximum(usual, _indices(sample, values[some_of(rows, _STRETCH_SAMPLE)])[0])
         return cls(inputs, sample, usual)
 
     def drift(self, problem: Problem, rows: RowIndex) -> pl.DataFrame:
         """Each input's population stability index over `rows`, largest first."""
         columns = problem.inputs[self.inputs]
-        index, large = _indices(self.sample, columns.values[_some(rows, _SAMPLE)])
+        index, large = _indices(self.sample, columns.values[some_of(rows, _SAMPLE)])
         found = {"input": columns.names, "index": index, "drifted": (large > 0) & (index > self.usual)}
         return pl.DataFrame(found).sort("index", descending=True, maintain_order=True)
 
 
-def _some(rows: RowIndex, most: int) -> RowIndex:
+def some_of(rows: RowIndex, most: int) -> RowIndex:
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 

@@ -54,7 +54,8 @@ class Prediction(Printable):
     model: str
     verdict: str | None
     """The study's verdict on the model; None for a baseline."""
-    model_folder: Path
+    model_folder: Path | None
+    """None if the model cannot be saved."""
     refitted: bool
     book: TargetBook | None
     """For a ranking study."""
@@ -65,10 +66,11 @@ class Prediction(Printable):
 
     def __rich__(self) -> Group:
         verdict = Text(self.verdict or "none, as it is a baseline", VERDICT_COLOURS.get(self.verdict or "", ""))
+        source = "Fitted now and saved in" if self.refitted else "Model read from"
         parts: list[RenderableType] = [
             Text(self.headline, "bold"),
             Text.assemble(f"The study's verdict on {self.model}: ", verdict, "."),
-            Text(f"{'Fitted now and saved in' if self.refitted else 'Model read from'} {self.model_folder}", "dim"),
+            Text(f"{source} {self.model_folder}" if self.model_folder else "Fitted now, and not saved", "dim"),
             Text(),
             self._view,
         ]
@@ -128,7 +130,7 @@ def conclude(desk: Desk, forecast: Forecast) -> Prediction:
         forecast.book,
         forecast.drift,
         record,
-        [*_cautions(desk, forecast.drift, record), *forecast.cautions],
+        [*_cautions(desk, forecast.drift, record), *forecast.model.cautions, *forecast.cautions],
         TerminalTable(list(forecast.shown.values()), rows.select(list(forecast.shown)).rows()),
     )
 

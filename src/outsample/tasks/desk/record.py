@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from outsample.data.panel import Panel
 from outsample.results.formats import Heading
+from outsample.tasks.target_book import MOST_LATE_SESSIONS
 
 _FEWEST_STRETCHES = 5
+_EARLIEST_OPEN = np.timedelta64(13 * 60 + 30, "m")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Measure:
     backtest: NDArray[np.floating]
     """In date order, as the mean over seeds."""
     realised: pl.DataFrame
-    """`value`, `made_at` and `replayed` for each logged unit whose outcome is in. `known_at` says when it came."""
+    """`value`, `made_at` and `replayed` for each logged unit whose outcome is in. `live_until`, if it is dated."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,27 @@ class Record:
     """Of the backtest's stretches of as many units, those that did worse. None if it is too short to have several."""
 
 
+def live_until(panel: Panel, bars: NDArray[np.integer], *, from_next_close: bool = False) -> NDArray[np.datetime64]:
+    """The time in UTC by which a prediction from each of those bars must be made. A later bar exists for each.
+
+    That is the end of the day on whose close the outcome starts, or else the next opening in New York.
+    """
+    dates, following = panel.dates[bars], panel.dates[bars + 1]
+    if panel.frequency == "intraday":
+        return following.astype("M8[us]")
+    if from_next_close:
+        return (following + np.timedelta64(1, "D")).astype("M8[us]")
+    next_session = np.busday_offset(dates.astype("M8[D]"), 1 + MOST_LATE_SESSIONS[panel.frequency], roll="backward")
+    day = following if panel.frequency == "daily" else next_session
+    return (day + _EARLIEST_OPEN).astype("M8[us]")
+
+
 def records(measure: Measure) -> Iterator[Record]:
-    """A prediction is live if it was no replay and was made by the day on which its outcome came."""
+    """A prediction is live if it was no replay and was made before its outcome began to show."""
     realised, backtest = measure.realised.filter(pl.col("value").is_finite()), measure.backtest
     live = ~pl.col("replayed")
-    if "known_at" in realised.columns:
-        live &= pl.col("made_at").dt.date() <= pl.col("known_at").cast(pl.Date)
+    if "live_until" in realised.columns:
+        live &= pl.col("made_at").dt.replace_time_zone(None) < pl.col("live_until")
     backtest = backtest[np.isfinite(backtest)].astype(np.float64)
     for is_live in (True, False):
         values = realised.filter(live == is_live)["value"].to_numpy()

@@ -1,5 +1,6 @@
 """Today's ranking and target book, by the backtest's own posing, fits and book."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -7,12 +8,10 @@ import numpy as np
 import polars as pl
 
 from outsample.data.panel import Grid, Panel
-from outsample.display import show
+from outsample.display import listed, show
 from outsample.errors import InputError
 from outsample.problem.holding import NEVER, holding_returns
-from outsample.problem.problem import Problem
 from outsample.problem.ranking import rank_ic
-from outsample.problem.splits import Fold
 from outsample.results.folder import EXPORTS, PREDICTIONS
 from outsample.results.formats import COUNT, METRICS, PER_PERIOD, Heading
 from outsample.tasks.desk.desk import Desk
@@ -20,7 +19,7 @@ from outsample.tasks.desk.drift import RECENT_DATES
 from outsample.tasks.desk.log import logged
 from outsample.tasks.desk.models import SavedModel, date_tag, fitted, opening
 from outsample.tasks.desk.prediction import Forecast
-from outsample.tasks.desk.record import Measure
+from outsample.tasks.desk.record import Measure, live_until
 from outsample.tasks.rank.evidence import WARM_UP
 from outsample.tasks.rank.next_book import has_memory, next_book
 from outsample.tasks.rank.options import RankOptions
@@ -69,7 +68,7 @@ def forecast(desk: Desk) -> Forecast:
         partial(_measures, desk, study),
         drift=model.reference.drift(posed.problem, recent) if model.reference else None,
         shown_rows=pl.col("weight") != 0,
-        cautions=[] if desk.summary["tradeable"] else ["Untradeable: the study traded at the close of its own signal."],
+        cautions=[*_cautions(desk, panel)],
         book=TargetBook(
             date=panel.dates[-1],
             weights=held,
@@ -83,6 +82,18 @@ def forecast(desk: Desk) -> Forecast:
             panel=panel,
         ),
     )
+
+
+def _cautions(desk: Desk, panel: Panel) -> Iterator[str]:
+    if not desk.summary["tradeable"]:
+        yield "Untradeable: the study traded at the close of its own signal."
+    if (log := logged(desk, ["date"])) is not None:
+        held = log.filter(pl.col("weight") != 0, pl.col("date").is_in(pl.Series(panel.dates).implode()))
+        if gone := sorted({*held["ticker"]} - {*panel.tickers}):
+            yield (
+                f"Logged books held {listed(gone)}, which the data no longer has, so the forward record leaves out "
+                "what they earned or lost. Keep delisted names in the file."
+            )
 
 
 def _study(desk: Desk) -> Study:
@@ -109,18 +120,11 @@ def _pose(study: Study, start: np.datetime64, **changed: int) -> Posed:
 
 def _scored(desk: Desk, study: Study, start: np.datetime64) -> tuple[SavedModel, Posed, Grid]:
     """The model fitted for `start`, and its scores from then on by seed, date and asset."""
-
-    def training() -> tuple[Problem, Fold]:
-        posed = _pose(study, start)
-        return posed.problem, posed.folds[0]
-
-    dates = study.panel.dates
+    dates, training = study.panel.dates, _pose(study, start)
+    model = fitted(desk, study.entries, date_tag(start), training.problem, training.folds[0])
     rankable = dates[universe(study).sum(axis=1) >= study.options.names_needed]
     posed = _pose(study, min([start, *rankable[-RECENT_DATES:][:1]]), train=0)
-    problem, test = posed.problem, posed.folds[0].test
-    assert problem.known_at is not None
-    model = fitted(desk, study.entries, date_tag(start), training, (problem, test[problem.known_at[test] == start]))
-    scores = np.stack([posed.layout.grid(each) for each in model.outputs(problem, test)])
+    scores = np.stack([posed.layout.grid(each) for each in model.outputs(posed.problem, posed.folds[0].test)])
     scores[:, dates < start] = np.nan
     return model, posed, scores
 
@@ -168,11 +172,12 @@ def _measures(desk: Desk, study: Study) -> list[Measure]:
         returns = np.repeat(held.returns[days[:1]], len(scores), axis=0)
         values = np.nansum(weights * period.returns[days[0]], axis=1), rank_ic(scores, returns)
         for each, value, outcome in zip(found.values(), values, (period, held), strict=True):
-            if (known := outcome.known_at[days[0]].min()) != NEVER:
-                each.append((float(value.mean()), made_at, replayed, panel.dates[known].item()))
+            if outcome.known_at[days[0]].min() != NEVER:
+                until = live_until(panel, days[:1], from_next_close=options.entry == "next_close")
+                each.append((float(value.mean()), made_at, replayed, until[0].item()))
     backtest = desk.backtest().group_by("date").agg(pl.col(*found).mean()).sort("date").collect()
     headings = {"gross": Heading("Return before costs", PER_PERIOD), "rank_ic": METRICS["rank_ic"]}
-    columns = ["value", "made_at", "replayed", "known_at"]
+    columns = ["value", "made_at", "replayed", "live_until"]
     return [
         Measure(headings[name], True, backtest[name].to_numpy(), pl.DataFrame(rows, columns, orient="row"))
         for name, rows in found.items()

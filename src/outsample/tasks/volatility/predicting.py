@@ -15,7 +15,7 @@ from outsample.tasks.desk.drift import RECENT_DATES
 from outsample.tasks.desk.log import logged
 from outsample.tasks.desk.models import date_tag, fitted, opening
 from outsample.tasks.desk.prediction import Forecast
-from outsample.tasks.desk.record import Measure
+from outsample.tasks.desk.record import Measure, live_until
 from outsample.tasks.volatility.options import WINDOWS, VolatilityOptions
 from outsample.tasks.volatility.pose import Posed, folds_of, pose
 from outsample.tasks.volatility.run import HEADINGS
@@ -39,8 +39,8 @@ def forecast(desk: Desk) -> Forecast:
     if not posed.rows[-1].any():
         raise InputError(f"No name has every input on {show(today)}. Bring every file, --vix too, up to that date.")
     fold, tag = _fold(desk, study, posed)
-    first, last = (fold.test[problem.known_at[fold.test] == each] for each in (problem.known_at[fold.test[0]], today))
-    model = fitted(desk, study.entries, tag, lambda: (problem, fold), (problem, first))
+    last = fold.test[problem.known_at[fold.test] == today]
+    model = fitted(desk, study.entries, tag, problem, fold)
     layout = posed.layout([replace(fold, test=last)])
     by_seed = layout.forecasts(model.outputs(problem, last))
     if not np.isfinite(by_seed).all():
@@ -103,18 +103,19 @@ def _measures(desk: Desk, study: Study, posed: Posed) -> list[Measure]:
     problem, log, metric = posed.problem, logged(desk, ["date"]), study.options.metric
     assert log is not None
     assert problem.known_at is not None
-    assert problem.label_known_at is not None
     rows = np.flatnonzero(np.isin(problem.known_at, log["date"].unique().to_numpy()))
+    rows = rows[~np.isnan(problem.labels[LABEL][rows])]
+    bars, assets = (each[rows] for each in np.nonzero(posed.rows))
     outcomes = {
         "date": problem.known_at[rows],
-        "ticker": np.array(study.panel.tickers)[np.nonzero(posed.rows)[1][rows]],
+        "ticker": np.array(study.panel.tickers)[assets],
         "target": problem.labels[LABEL][rows],
-        "known_at": problem.label_known_at[rows],
+        "live_until": live_until(study.panel, bars),
     }
-    known = log.join(pl.DataFrame(outcomes).filter(pl.col("target").is_not_nan()), on=["date", "ticker"])
+    known = log.join(pl.DataFrame(outcomes), on=["date", "ticker"])
     target, made, floor = (known[name].to_numpy() for name in ("target", "prediction", "floor"))
     losses = qlike(target, made, floor) if metric == "qlike" else (target - made) ** 2
-    realised = known.with_columns(value=losses).group_by("date", "made_at", "replayed", "known_at")
+    realised = known.with_columns(value=losses).group_by("date", "made_at", "replayed", "live_until")
     loss = pl.col(metric) ** (1 if metric == "qlike" else 2)
     backtest = desk.backtest().group_by("date").agg(loss.mean()).sort("date").collect()[metric].to_numpy()
     heading = HEADINGS[metric] if metric == "qlike" else Heading("Squared error", ".5f")
