@@ -131,14 +131,20 @@ def _calendar(panel: Panel, thin: Mask, priced: Positions, listed: Positions) ->
             lambda at: f"{panel.dates[stray[at]].item():%Y-%m-%d, a %A}",
         )
     days = np.diff(panel.dates) / np.timedelta64(1, "D")
-    if len(days):
-        holes = np.flatnonzero(days > max(_CALENDAR_HOLE_DAYS[panel.frequency], 1.6 * np.median(days)))
+    if len(holes := np.flatnonzero(after_holes(panel)) - 1):
         yield from worst_first(
             "calendar_hole",
             "No asset has a bar for an unusually long time. The whole move counts as one bar's return.",
             days[holes],
             lambda at: f"between {name_date(panel, holes[at])} and {name_date(panel, holes[at] + 1)}",
         )
+
+
+def after_holes(panel: Panel) -> Mask:
+    """For each date, whether the calendar stopped before it for longer than a market shuts."""
+    days = np.diff(panel.dates) / np.timedelta64(1, "D")
+    longest = max(_CALENDAR_HOLE_DAYS[panel.frequency], 1.6 * np.median(days)) if len(days) else 0
+    return np.r_[False, days > longest]
 
 
 def _gaps(panel: Panel, gaps: Spans, thin: Mask) -> Iterator[Finding]:

@@ -6,14 +6,15 @@ import pytest
 
 import outsample
 from outsample import InputError
+from outsample.tasks.frame.vix import with_vix
 from outsample.tasks.volatility.measures import bars_a_year
 from outsample.tasks.volatility.options import VolatilityOptions
-from outsample.tasks.volatility.reading import has_prices, read_market, with_vix
+from outsample.tasks.volatility.reading import has_prices, read_market
 
 
 def read(prices, **options):
     parsed = VolatilityOptions.parse(prices=prices, **options)
-    return with_vix(read_market(parsed)[0], parsed)
+    return with_vix(read_market(parsed)[0], parsed.vix, parsed.vix_lag_days, parsed)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,14 @@ def test_a_daily_index_reaches_intraday_bars_on_the_next_day():
     prices = pl.DataFrame({"date": stamps, "close": [100.0, 101, 100, 102, 101, 100]})
     index = pl.DataFrame({"date": [date(2020, 1, 6), date(2020, 1, 7)], "vix": [20.0, 30.0]})
     np.testing.assert_array_equal(read(prices, vix=index).characteristics["vix"][:, 0], [np.nan] * 3 + [20] * 3)
+
+
+def test_the_index_is_read_in_the_prices_time_zone():
+    stamps = pl.Series([datetime(2020, 1, 6, hour) for hour in range(12)]).dt.replace_time_zone("UTC")
+    prices = pl.DataFrame({"date": stamps, "close": 100.0 + np.arange(12) % 3})
+    index = pl.DataFrame({"date": stamps, "vix": 10.0 + np.arange(12)})
+    found = read(prices, vix=index, timezone="Asia/Tokyo").characteristics["vix"][:, 0]
+    np.testing.assert_array_equal(found, index["vix"])
 
 
 def test_dates_without_the_index_are_dropped_for_every_entry(bars, vix, quick):

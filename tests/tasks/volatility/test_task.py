@@ -1,5 +1,6 @@
 import json
 from datetime import date
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,11 @@ def roles(result, role):
 
 def metric(result, name):
     return {entry: each["metrics"][name] for entry, each in result.summary["entries"].items()}
+
+
+@pytest.fixture(scope="module")
+def usual_losses(bars, quick):
+    return cache(lambda split: metric(quick(bars, **{"split": split} if split else {}), "qlike"))
 
 
 def test_forecasts_and_metrics_match_pandas_and_statsmodels(bars, quick):
@@ -148,10 +154,9 @@ def test_an_index_that_knows_the_future_is_suspect(bars, quick):
     ],
     ids=str,
 )
-def test_each_option_changes_the_result(bars, quick, option):
-    usual = quick(bars, **{"split": SPLIT} if "split" in option else {})
-    changed = quick(bars, **option)
-    assert all(metric(changed, "qlike")[name] != metric(usual, "qlike")[name] for name in ("har", "garch", "har_plus"))
+def test_each_option_changes_the_result(usual_losses, bars, quick, option):
+    usual, changed = usual_losses(SPLIT if "split" in option else None), metric(quick(bars, **option), "qlike")
+    assert all(changed[name] != usual[name] for name in ("har", "garch", "har_plus"))
 
 
 def test_dates_are_bounded_by_start_end_and_seal(bars, quick):
@@ -313,6 +318,23 @@ def test_gaps_and_a_halt_leave_every_loss_finite(bars, quick):
     assert (result.predictions["target"] == 0).any()
     assert result.evidence["qlike"].is_finite().all()
     assert bars["date"][485] not in result.predictions["date"]
+
+
+def test_the_move_across_a_hole_in_the_calendar_is_no_bars_return(bars, quick):
+    at = pl.int_range(pl.len())
+    holed = bars.filter(~at.is_between(100, 200), ~at.is_between(560, 620))
+    before, after = bars["date"][559], pl.col("date") > bars["date"][620]
+    jumped = holed.with_columns(pl.col("open", "high", "low", "close") * pl.when(after).then(1.2).otherwise(1))
+    result, other = quick(holed), quick(jumped)
+    assert result.summary["data"]["periods_per_year"] == 260
+    assert_frame_equal(other.predictions, result.predictions, rel_tol=1e-3)
+    targets = result.predictions.filter(pl.col("date") <= before, entry="har")["target"]
+    assert targets.tail(11).is_null().to_list() == [False] + [True] * 10
+    assert any("2 holes" in each for each in result.summary["cautions"])
+
+
+def test_a_file_of_two_years_trains_on_half_of_them(bars, quick):
+    assert quick(bars.head(540), train=None, trade=None).summary["scored"]["dates"] in range(245, 260)
 
 
 def test_monthly_bars_get_monthly_defaults(simulate):

@@ -13,8 +13,8 @@ from outsample.data.tickers import match_tickers
 from outsample.errors import InputError, unknown_name
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
+from outsample.tasks.frame.vix import VIX
 from outsample.tasks.hedge.options import FEWEST_EPISODES, HedgeOptions
-from outsample.tasks.volatility.reading import VIX
 
 DECAY = 0.94
 _WARM_UP_BARS = 20

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from outsample.data.health import after_holes
 from outsample.data.panel import Panel
+from outsample.tasks.frame.vix import VIX
 from outsample.tasks.volatility.options import WINDOWS, Measure
-from outsample.tasks.volatility.reading import REALISED, VIX, has_prices
+from outsample.tasks.volatility.reading import REALISED, has_prices
 
 EWMA_DECAY = 0.94
 
-_RETURN = "log(1 + returns)"
+_UNBROKEN = "unbroken"
+_RETURN = f"(log(1 + returns) * {_UNBROKEN})"
 # Parkinson (1980). A bar with no range, as in old index histories, still moved as far as its close did.
 _RANGE = f"where(fill_missing(high > low, 0), log(high / low) / {math.sqrt(4 * math.log(2))}, abs({_RETURN}))"
 _MOVES: dict[Measure, str] = {"returns": f"abs({_RETURN})", "range": _RANGE, "realised": f"sqrt({REALISED})"}
@@ -23,11 +26,17 @@ _DAYS_COUNTED, _DAYS_A_YEAR = 731, 365.25
 
 def bars_a_year(panel: Panel) -> float:
     """Counted on the first two years, so that later data cannot rescale a forecast; 251.3 is the usual 252."""
-    days = (panel.dates - panel.dates[0]) / np.timedelta64(1, "D")
+    days = np.r_[0, np.cumsum(np.diff(panel.dates)[~after_holes(panel)[1:]] / np.timedelta64(1, "D"))]
     last = max(int(np.searchsorted(days, _DAYS_COUNTED, side="right")) - 1, 1)
     counted = float(last * _DAYS_A_YEAR / days[last])
     nearest = min(_USUAL_BARS_A_YEAR, key=lambda usual: abs(counted / usual - 1))
     return nearest if abs(counted / nearest - 1) < 0.02 else round(counted, 1)
+
+
+def measurable(panel: Panel) -> Panel:
+    """The panel that the expressions read. The move across a hole in the calendar is no bar's return."""
+    unbroken = np.where(after_holes(panel), np.nan, 1).astype(np.float32)[:, None]
+    return replace(panel, characteristics={**panel.characteristics, _UNBROKEN: np.broadcast_to(unbroken, panel.shape)})
 
 
 def has_ranges(panel: Panel) -> bool:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from outsample.data.settings import DataSource, ReadOptions
 from outsample.judging.ledger.options import LedgerOptions
 from outsample.options import Day
+from outsample.tasks.frame.windows import first_window
 from outsample.tasks.options import TaskOptions
 
 Measure = Literal["returns", "range", "realised"]
@@ -77,8 +78,8 @@ class VolatilityOptions(TaskOptions, LedgerOptions, ReadOptions):
     train: int | None = Field(
         None,
         ge=30,
-        description="Bars in the first training window, or in each rolling one: 750 days, 260 weeks or 120 months. "
-        "With --split, all unless given.",
+        description="Bars in the first training window, or in each rolling one: 750 days, 260 weeks or 120 months, "
+        "and fewer in a short file. With --split, all unless given.",
     )
     trade: int | None = Field(
         None, ge=1, description="Bars between refits: 250 days, 52 weeks or 12 months; five times that with a network."
@@ -102,7 +103,7 @@ class VolatilityOptions(TaskOptions, LedgerOptions, ReadOptions):
                 raise ValueError(f"{name} {day} is not after --split {self.split}, and only later dates are scored.")
         return self
 
-    def resolved(self, frequency: str, *, networks: bool, **found: Any) -> Self:
+    def resolved(self, frequency: str, *, networks: bool, dates: int, **found: Any) -> Self:
         """With every default that depends on the data filled in, those `found` too. What the user set stands."""
         windows = WINDOWS[frequency]
         trade = windows.trade * (_SLOWER_WITH_NETWORKS if networks else 1)
@@ -110,7 +111,7 @@ class VolatilityOptions(TaskOptions, LedgerOptions, ReadOptions):
             "inputs": "plain" if self.vix is None else "all",
             "horizon": windows.horizon,
             "lookback": windows.lookback,
-            **({} if self.split else {"train": windows.train, "trade": trade}),
+            **({} if self.split else {"train": first_window(windows.train, windows.trade, dates), "trade": trade}),
             **found,
         }
         return self.model_copy(update={name: each for name, each in defaults.items() if getattr(self, name) is None})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from outsample.data.health import after_holes
 from outsample.data.panel import Grid, Mask
 from outsample.data.spans import Positions
 from outsample.display import counted, show
@@ -17,9 +18,10 @@ from outsample.features.sequences import Sequences
 from outsample.fitting.runner import scored_rows
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
+from outsample.tasks.frame.vix import VIX
 from outsample.tasks.volatility.floors import floors
+from outsample.tasks.volatility.measures import measurable
 from outsample.tasks.volatility.options import WINDOWS
-from outsample.tasks.volatility.reading import VIX
 from outsample.tasks.volatility.study import CHART_BARS, HAR_PLUS, LABEL, Study
 
 _FEWEST_TO_TRAIN = 20
@@ -34,7 +36,7 @@ class Layout:
     bar: Positions
     asset: Positions
     target: NDArray[np.float32]
-    """NaN where the horizon runs past the data."""
+    """NaN where the horizon runs past the data, or across a hole in the calendar."""
     floor: NDArray[np.float32]
     fold_starts: tuple[int, ...]
     """The bar on which each fold opens."""
@@ -73,6 +75,8 @@ def pose(study: Study) -> Posed:
 
     outcomes = np.full(panel.shape, np.nan, np.float32)
     outcomes[:-horizon] = span[horizon:]
+    holes = np.cumsum(after_holes(panel))
+    outcomes[:-horizon][holes[horizon:] > holes[:-horizon]] = np.nan
     label, per_date = outcomes[rows], rows.sum(axis=1)
     ends = np.append(panel.dates[horizon:], np.full(horizon, np.datetime64("NaT"), panel.dates.dtype))
     label_known_at = np.repeat(ends[: len(panel.dates)], per_date)
@@ -88,7 +92,8 @@ def pose(study: Study) -> Posed:
 
 def _grids(study: Study, *expressions: str) -> list[Grid]:
     every, named = np.ones(study.panel.shape, bool), {f"grid_{at}": each for at, each in enumerate(expressions)}
-    return [each.reshape(every.shape) for each in feature_matrix(study.panel, named, every, jobs=study.options.jobs).T]
+    values = feature_matrix(measurable(study.panel), named, every, jobs=study.options.jobs)
+    return [each.reshape(every.shape) for each in values.T]
 
 
 def _choose_rows(study: Study, month: Grid, move: Grid, *needed: Grid) -> Mask:
@@ -113,7 +118,7 @@ def _choose_rows(study: Study, month: Grid, move: Grid, *needed: Grid) -> Mask:
 
 def _inputs(study: Study, rows: Mask, move: Grid) -> dict[str, Columns]:
     """Only those that some entry reads. Each ends on the row's own bar."""
-    panel, measures, options = study.panel, study.measures, study.options
+    panel, measures, options = measurable(study.panel), study.measures, study.options
     wanted, everything = {entry.inputs for entry in study.entries}, options.inputs == "all"
 
     def table(expressions: Mapping[str, str]) -> Columns:

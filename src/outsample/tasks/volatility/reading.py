@@ -1,27 +1,24 @@
-"""Prices, realised variance and an implied volatility index, on one calendar."""
+"""Prices and realised variance, on one calendar."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import polars as pl
 
 from outsample.data.columns import candidates, name_key
 from outsample.data.findings import Finding
 from outsample.data.membership import with_membership
-from outsample.data.outside.as_of import Releases
 from outsample.data.panel import Dates, Grid, Panel, Source
 from outsample.data.prices import read_prices
-from outsample.data.settings import TableOptions
 from outsample.data.sources import open_source
 from outsample.data.stored import STORED_SUFFIX
 from outsample.data.tables import Table, read_series
 from outsample.data.tickers import match_tickers
 from outsample.errors import InputError
+from outsample.tasks.frame.vix import positive_numbers
 from outsample.tasks.volatility.options import Units, VolatilityOptions
 
-REALISED, VIX = "realised", "vix"
-"""Characteristics of the panel: each bar's variance as a fraction, and the index as it is quoted."""
+REALISED = "realised"
+"""The characteristic of the panel that holds each bar's variance, as a fraction."""
 
 # Five-minute sampling first: it is the usual choice, and hard to beat (Liu, Patton and Sheppard 2015).
 _VARIANCE_NAMES = "rv5 rv rv5min realisedvariance realizedvariance realisedvar realizedvar rvar rv5ss rv10 rv1"
@@ -33,7 +30,6 @@ _TO_VARIANCE: dict[Units, tuple[float, int]] = {
 }
 _MOST_TIMES_RETURNS = 12
 _MOST_BAR_VOLATILITY = 0.3
-_VIX_STALE_DAYS = 7
 
 
 def read_market(options: VolatilityOptions) -> tuple[Panel, str | None]:
@@ -85,24 +81,9 @@ def _variance_column(names: list[str]) -> str | None:
     return next((keys[key] for key in _VARIANCE_NAMES.split() if key in keys), None)
 
 
-def _numbers(table: Table, column: str, what: str) -> Grid:
-    if column not in table.numeric:
-        raise InputError(f"{table.name}: column {column!r} does not hold numbers, so it is no {what}. Choose another.")
-    values = table.frame[column].cast(pl.Float64).fill_null(np.nan).to_numpy()
-    for row in np.flatnonzero(values < 0)[:1]:
-        raise InputError(
-            f"{table.place(row)}: {column} is {values[row]:g}, and a {what} cannot be negative. Correct or empty the "
-            "cell; if the column holds logarithms, give the values themselves."
-        )
-    if not (values > 0).any():
-        raise InputError(f"{table.name}: column {column!r} has no value above zero. Choose another.")
-    # Vendors write zero for a day with no data.
-    return np.where(values > 0, values, np.nan)
-
-
 def _variances(table: Table, column: str, units: Units) -> Grid:
     factor, power = _TO_VARIANCE[units]
-    return _numbers(table, column, "realised variance") ** power * factor
+    return positive_numbers(table, column, "realised variance") ** power * factor
 
 
 def _on_grid(table: Table, values: Grid, dates: Dates, tickers: tuple[str, ...]) -> Grid:
@@ -156,49 +137,3 @@ def _check_units(panel: Panel, place: str, units: Units) -> None:
             f"Say how it is written with --realised-units ({', '.join(_TO_VARIANCE)}); it must be for one bar, not "
             "annualised. If it is no variance, give --measure returns."
         )
-
-
-def with_vix(panel: Panel, options: VolatilityOptions) -> Panel:
-    """Each bar gets the latest close of the index that was known by its own, if that is at most a week old."""
-    if options.vix is None:
-        return panel
-    shared: dict[str, Any] = {name: getattr(options, name) for name in ("date_order", "decimal", "encoding")}
-    table = read_series(options.vix, TableOptions(**shared))
-    if table.frame["date"].is_duplicated().any():
-        raise InputError(f"{table.name} has several rows for a date, and --vix takes one series. Keep only the index.")
-    values = _numbers(table, _index_column(table), "volatility index")
-    public = table.frame["date"].to_numpy() + np.timedelta64(options.vix_lag_days, "D")
-    if panel.frequency == "intraday" and table.frame["date"].dtype == pl.Date:
-        # A day's close comes after that day's bars.
-        public = public + np.timedelta64(1, "D")
-    # A release reaches the bars after it, and this one must reach the bar of the same stamp too.
-    public = public.astype(panel.dates.dtype) - 1
-    releases = Releases(panel.dates, 1, np.zeros(len(public), np.intp), public, public, _VIX_STALE_DAYS + 1)
-    series = releases.spread(values.astype(np.float32))
-    missing = np.flatnonzero(np.isnan(series))
-    if len(missing) == len(series):
-        raise InputError(
-            f"{table.name} runs from {table.frame['date'][0]} to {table.frame['date'][-1]}, and the prices from "
-            f"{panel.dates[0]} to {panel.dates[-1]}. Give a --vix file that covers the prices."
-        )
-    findings = list(table.findings)
-    if len(missing):
-        message = "On these dates the VIX is missing or over a week old, so no entry trains or is scored on them."
-        findings.append(Finding("no_vix", message, len(missing), tuple(map(str, panel.dates[missing[[0, -1]]]))))
-    return replace(
-        panel,
-        characteristics={**panel.characteristics, VIX: np.broadcast_to(series, panel.shape)},
-        findings=(*panel.findings, *findings),
-    )
-
-
-def _index_column(table: Table) -> str:
-    names = table.numeric
-    closes = [names[at] for at in candidates("close", names)]
-    named = [name for name in names if name_key(name) in ("vix", "vixcls", "vixclose")]
-    if found := named or closes or (names if len(names) == 1 else []):
-        return found[0]
-    raise InputError(
-        f"{table.name} has no column that is plainly the index. Its columns are: "
-        f"{', '.join(table.frame.columns[:30])}. Call the right one close or vix."
-    )

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from outsample.data.findings import Finding
 from outsample.data.panel import Panel
 from outsample.display import listed
 from outsample.errors import InputError
@@ -18,10 +19,11 @@ from outsample.models.catalog import MODELS, WINDOW_MODELS, Model
 from outsample.models.networks.network import Network
 from outsample.models.volatility import GARCH, HAR
 from outsample.results.formats import period_name
+from outsample.tasks.frame.vix import VIX, with_vix
 from outsample.tasks.lineup import Contender, Labels, Params, line_up
 from outsample.tasks.volatility.measures import Measures, has_ranges
 from outsample.tasks.volatility.options import WINDOWS, VolatilityOptions
-from outsample.tasks.volatility.reading import has_prices, read_market, with_vix
+from outsample.tasks.volatility.reading import has_prices, read_market
 
 LABEL = "volatility"
 BASELINES = ("persistence", "ewma", "har", "garch")
@@ -65,7 +67,7 @@ class Study:
         if len(given.dates) < 2:
             raise InputError(f"Too little history: {given.source.name} has one date. Use a longer file.")
         ledger = Ledger(fingerprint_panel(given), options)
-        panel = with_vix(given, options)
+        panel = with_vix(given, options.vix, options.vix_lag_days, options)
         if (last := ledger.last_date(panel.dates)) < panel.dates[-1]:
             for flag, day in (("--start", options.start), ("--split", options.split)):
                 if day and np.datetime64(day) >= last:
@@ -74,6 +76,7 @@ class Study:
                         "date, or --open-seal."
                     )
             panel = panel.until(last)
+        panel = replace(panel, findings=tuple(map(_as_measured, panel.findings)))
         measure = options.measure or ("realised" if column else "returns")
         if measure == "range" and not has_ranges(panel):
             raise InputError(f"{panel.source.name} has no highs and lows. Add them, or use --measure returns.")
@@ -90,6 +93,7 @@ class Study:
         options = options.resolved(
             panel.frequency,
             networks=any(isinstance(each.entry.estimator, Network) for each in contenders),
+            dates=_usable_dates(panel, measures),
             measure=measure,
             realised=column,
             start=_opened(options, ledger),
@@ -159,6 +163,17 @@ class Study:
     @property
     def baselines(self) -> tuple[str, ...]:
         return tuple(entry.name for entry in self.entries if entry.role == "baseline")
+
+
+def _as_measured(finding: Finding) -> Finding:
+    message = "No asset has a bar for an unusually long time. The move across it is neither an input nor an outcome."
+    return replace(finding, message=message) if finding.kind == "calendar_hole" else finding
+
+
+def _usable_dates(panel: Panel, measures: Measures) -> int:
+    """About as many as get a forecast."""
+    ready = np.arange(len(panel.dates)) >= max(measures.har_bars[-1], measures.horizon)
+    return int(np.count_nonzero(ready & ~np.isnan(panel.characteristics[VIX][:, 0]) if measures.vix else ready))
 
 
 def _opened(options: VolatilityOptions, ledger: Ledger) -> date | None:

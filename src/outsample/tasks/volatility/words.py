@@ -64,5 +64,9 @@ def cautions(run: Run) -> list[str]:
     failures = sum(not each["converged"] for each in run.fits["garch"].details)
     if failures:
         said.append(f"The GARCH likelihood did not converge in {counted(failures, 'fold')}; its last step was used.")
-    missing = (each for each in study.panel.findings if each.kind == "no_vix")
-    return said + [f"{counted(each.count, 'date')} had no VIX, and no entry uses them." for each in missing]
+    for each in study.panel.findings:
+        if each.kind == "no_vix":
+            said.append(f"{counted(each.count, 'date')} had no VIX, and no entry uses them.")
+        elif each.kind == "calendar_hole":
+            said.append(f"The calendar has {counted(each.count, 'hole')}, and no outcome reaches across one.")
+    return said
