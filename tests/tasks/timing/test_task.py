@@ -53,7 +53,9 @@ def test_a_planted_predictor_beats_and_noise_does_not(simulated, time_it, target
     def wins(effect, seed):
         prices, x = simulated(1000, effect, seed)
         result = time_it(prices, predictors=x, publication_lag_days=0, features="x", models="linear", target=target)
-        return [result.summary["entries"]["linear"][question] == "beats" for question in ("verdict", "trading")]
+        won = [result.summary["entries"]["linear"][question] == "beats" for question in ("verdict", "trading")]
+        assert any("cannot be bought" in each for each in result.summary["cautions"]) == won[1]
+        return won
 
     assert wins(0.45, seed=0) == [True, True]
     # At the 5% level, two of five would be a surprise.
@@ -135,21 +137,43 @@ def test_classes_are_cut_on_training_data_and_hold_keeps_the_position(simulated,
     assert result.evidence.filter(entry="logistic")["position"].to_list() == kept.to_list()
 
 
-@pytest.mark.parametrize(
-    "option",
-    [
-        *({"horizon": 2}, {"entry": "same_close"}, {"entry": "next_open"}, {"cost_bps": 0}, {"borrow_bps": 0}),
-        *({"long_only": True}, {"sizing": "scaled"}, {"window": "rolling"}, {"trade": 20}, {"train": 150}),
-        *({"split": CUT, "train": None}, {"start": CUT}, {"end": CUT}, {"seal": CUT}, {"target": "log_return"}),
-        *({"features": "signals50"}, {"metric": "net_sharpe"}, {"metric": "accuracy"}, {"stale_after_days": 2}),
-    ],
-    ids=str,
-)
-def test_each_option_changes_the_result(simulated, time_it, option):
+def test_each_option_changes_the_result(simulated, time_it):
     prices, x = simulated()
     prices = prices.with_columns(open=pl.col("close").shift(fill_value=100) * 1.001)
-    usual, changed = (time_it(prices, predictors=x[::5], **each).summary for each in ({}, option))
-    assert (usual["entries"], usual["leaderboard"]) != (changed["entries"], changed["leaderboard"])
+
+    def figures(**option):
+        summary = time_it(prices, predictors=x[::5], **option).summary
+        return summary["entries"]["ols"]["metrics"], summary["judgement"]["verdict"]["entries"]["ols"]["edge"]
+
+    usual = figures()
+    assert figures() == usual
+    # A seal stays on the data, so it comes last.
+    for option in (
+        *({"horizon": 2}, {"entry": "same_close"}, {"entry": "next_open"}, {"cost_bps": 0}, {"borrow_bps": 0}),
+        *({"long_only": True}, {"sizing": "scaled"}, {"window": "rolling"}, {"trade": 20}, {"train": 150}),
+        *({"split": CUT, "train": None}, {"start": CUT}, {"end": CUT}, {"target": "log_return"}),
+        *({"features": "signals50"}, {"metric": "net_sharpe"}, {"metric": "accuracy"}, {"stale_after_days": 2}),
+        {"seal": CUT},
+    ):
+        assert figures(**option) != usual, option
+
+
+def test_a_file_of_three_years_trains_on_half_of_what_is_usable(simulated, time_it, forecasts):
+    prices, _ = simulated(852)
+    assert forecasts(time_it(prices, train=None, models="OLS,Mean"))["date"][0] == prices["date"][252 + 300]
+
+
+def test_predictors_that_begin_too_late_are_named(simulated, time_it):
+    prices, x = simulated()
+    with pytest.raises(InputError, match="predictors are public for only the last 59 days"):
+        time_it(prices, predictors=x.tail(60))
+
+
+def test_a_verdict_must_hold_without_the_move_across_a_hole(simulated, time_it):
+    prices, _ = simulated()
+    summary = time_it(prices.filter(~pl.int_range(pl.len()).is_between(500, 540))).summary
+    assert "holes" in "".join(summary["judgement"]["verdict"]["entries"]["ols"]["stress"])
+    assert any("1 hole" in each for each in summary["cautions"])
 
 
 def test_leaks_are_suspect(simulated, time_it):

@@ -96,7 +96,10 @@ class TimingOptions(TaskOptions, LedgerOptions, TableOptions):
         None, description="What decides the verdict; by default squared error, or log loss for signs and classes."
     )
     train: int | None = Field(
-        None, ge=5, description="Periods in the first training window: 750 days, 260 weeks, 120 months or 20 years."
+        None,
+        ge=5,
+        description="Periods in the first training window: 750 days, 260 weeks, 120 months or 20 years, and fewer in a "
+        "short file.",
     )
     trade: int | None = Field(None, ge=1, description="Periods between refits; by default a year.")
     window: Literal["rolling", "expanding"] = Field("expanding", description="Whether training keeps all earlier data.")

@@ -12,6 +12,7 @@ from outsample.features.compute import feature_matrix
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.timing.periods import Trades, period_ends
+from outsample.tasks.timing.signals import first_ready
 from outsample.tasks.timing.study import LABEL, Study
 
 CLASSES = {"sign": ("down", "up"), "classes": ("sell", "hold", "buy")}
@@ -75,13 +76,15 @@ def on_bars(panel: Panel, bars: Positions) -> Mask:
 
 
 def _first_usable(study: Study, bars: Positions, values: Grid) -> int:
-    """Once every window is full and the first outside predictor, if there are any, has a value."""
-    warm_up = max(each.lookback for each in study.features)
-    outside = [each.name in study.market.panel.characteristics for each in study.features]
-    known = np.isfinite(values[:, outside] if any(outside) else values).any(axis=1)
-    usable = np.flatnonzero(known & (bars >= warm_up))
+    panel, warm_up = study.market.panel, max(each.lookback for each in study.features)
+    ready = first_ready(panel, study.features)
+    usable = np.flatnonzero(np.isfinite(values).any(axis=1) & (bars >= ready))
+    if ready > warm_up and len(usable) <= (study.options.train or 0):
+        raise InputError(
+            f"Too little history: the predictors are public for only the last {counted(len(usable), study.period)} of "
+            f"{panel.source.name}. Give predictors that begin earlier, or a smaller --train."
+        )
     if not len(usable):
-        panel = study.market.panel
         raise InputError(
             f"Too little history: {panel.source.name} has {counted(len(panel.dates), 'bar')}, the features look back "
             f"{warm_up:,}, and no {study.period} ends with them ready. Use a longer file or other --features."

@@ -147,6 +147,7 @@ def _trading(run: Run, charted: list[str], style: Styles) -> Section:
         [
             Points([(f"{best}: {judged[best].verdict}", model_verdict(run.verdicts, best, TRADING))]),
             lines("Sum of returns after costs", scored.dates, totals, style=style, spec=".0%", wide=True),
+            "The capital is fixed and returns are summed, not compounded, so a drawdown can pass 100%.",
             _metric_table(run, headings),
         ],
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import ndtr
 
-from outsample.data.health import implausible_ticks
+from outsample.data.health import after_holes, implausible_ticks
 from outsample.data.panel import Dates, Grid, Mask
 from outsample.fitting.runner import scored_rows
 from outsample.judging.evidence import Evidence
@@ -16,6 +16,7 @@ from outsample.judging.statistics import clark_west, newey_west_t
 from outsample.problem.losses import row_losses
 from outsample.problem.problem import RowIndex
 from outsample.tasks.frame.verdicts import MAIN, Question
+from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.timing.forecasts import Forecasts
 from outsample.tasks.timing.pose import Posed
 from outsample.tasks.timing.study import Study
@@ -23,7 +24,7 @@ from outsample.tasks.timing.trading import Book, sides, wanted_positions
 
 TRADING = "trading"
 """The name of the second verdict."""
-_WITHOUT_TICKS = "with implausible ticks left out"
+_WITHOUT_TICKS = "with implausible ticks and holes in the calendar left out"
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +113,6 @@ class Scored:
             return float(np.mean(returns.mean(axis=1) / np.where(deviation > 0, deviation, np.inf)) * root_year)
 
         lead = self.hits[name].mean(axis=0) - self.hits["always_long"][0]
-        total = np.cumsum(book.net, axis=1)
         return {
             **self._forecast_metrics(name),
             "accuracy": float(self.hits[name].mean()),
@@ -121,7 +121,7 @@ class Scored:
             "gross_sharpe": sharpe(book.gross),
             "net_sharpe": sharpe(book.net),
             "net_mean": float(book.net.mean()),
-            "max_drawdown": float((total - np.maximum.accumulate(np.maximum(total, 0), axis=1)).min(axis=1).mean()),
+            "max_drawdown": float(np.mean([drawdown(each).min() for each in book.net])),
             "turnover": float(book.traded.mean()),
             "share_long": float((book.position > 0).mean()),
         }
@@ -143,6 +143,7 @@ class Scored:
 
 
 def _doubted(study: Study, posed: Posed, rows: RowIndex) -> Mask:
-    """The rows whose outcome, or whose own bar, holds an implausible tick."""
-    ticks = np.r_[0, np.cumsum(implausible_ticks(study.market.panel)[:, 0])]
+    """The rows whose outcome, or whose own bar, holds an implausible tick or the move across a hole."""
+    panel = study.market.panel
+    ticks = np.r_[0, np.cumsum(implausible_ticks(panel)[:, 0] | after_holes(panel))]
     return ticks[posed.trades.bars[rows + study.options.horizon] + 1] > ticks[posed.bars[rows]]

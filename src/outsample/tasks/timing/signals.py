@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from outsample.data.panel import Panel
 from outsample.errors import InputError
 from outsample.features.sets import Feature, resolve
@@ -53,6 +55,13 @@ def signals50(panel: Panel) -> dict[str, str]:
 
 def features_of(listed: Sequence[Any], panel: Panel) -> tuple[Feature, ...]:
     return resolve(list(_expanded(listed, panel)), panel)
+
+
+def first_ready(panel: Panel, features: Sequence[Feature]) -> int:
+    """The bar on which every window is full and the first outside predictor, if there are any, has a value."""
+    grids = [panel.characteristics[each.name] for each in features if each.name in panel.characteristics]
+    arrives = min((int(np.append(np.isfinite(grid), True).argmax()) for grid in grids), default=0)
+    return max(arrives, *(each.lookback for each in features))
 
 
 def _expanded(listed: Sequence[Any], panel: Panel) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """A timing study with its inputs read and its options resolved, checked before anything is fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,12 +13,13 @@ from outsample.judging.ledger.fingerprint import fingerprint_panel
 from outsample.judging.ledger.trials import Ledger
 from outsample.models.catalog import MODELS
 from outsample.models.penalised_logistic import PenalisedLogistic
+from outsample.tasks.frame.windows import first_window
 from outsample.tasks.lineup import Contender, Labels, line_up, names_of
 from outsample.tasks.timing.market import Market
 from outsample.tasks.timing.options import DEFAULTS, PRESETS, Frequency, TimingOptions
 from outsample.tasks.timing.periods import MONTHS, frequency_of, period_ends
 from outsample.tasks.timing.predictors import with_predictors
-from outsample.tasks.timing.signals import features_of
+from outsample.tasks.timing.signals import features_of, first_ready
 
 BASELINES = ("mean", "zero", "always_long")
 LABEL = "target"
@@ -61,14 +63,16 @@ class Study:
         first = market.goyal.first_exact if market.goyal and not early else 0
         stop = int(np.searchsorted(panel.dates, ledger.last_date(panel.dates[first:]), side="right"))
         market = replace(market, panel=panel).between(first, stop)
-        options = options.with_defaults(_defaults(options, market, frequency))
+        usual = ("history", "predictors") if market.panel.characteristics else ("history",)
+        options = options.with_defaults({"features": usual})
+        features = features_of(options.features or (), market.panel)
+        options = options.with_defaults(_defaults(options, market, frequency, features))
         start = options.start or (ledger.seal if options.open_seal else None)
         if start and ledger.seal and np.datetime64(start) > market.panel.dates[-1]:
             raise InputError(
                 f"--start {start} is in the period sealed from {ledger.seal}. Start earlier, or --open-seal."
             )
         options = options.model_copy(update={"seal": ledger.seal, "start": start})
-        features = features_of(options.features or (), market.panel)
         return cls(options, market, frequency, features, _contenders(options, frequency), ledger, tuple(assumed))
 
     @property
@@ -86,21 +90,23 @@ def _check_moves(market: Market) -> None:
         raise InputError(f"{panel.source.name}: the price {what}, so there is nothing to forecast. Check the column.")
 
 
-def _defaults(options: TimingOptions, market: Market, frequency: Frequency) -> dict[str, Any]:
-    usual = DEFAULTS[frequency]
+def _defaults(
+    options: TimingOptions, market: Market, frequency: Frequency, features: Sequence[Feature]
+) -> dict[str, Any]:
+    usual, bars = DEFAULTS[frequency], period_ends(market.panel, frequency)
+    usable = int(np.count_nonzero(bars >= first_ready(market.panel, features)))
     defaults = {
         "models": ("logistic" if options.classifies else "ols", "ridge", "lasso", "forest"),
-        "features": ("history", "predictors") if market.panel.characteristics else ("history",),
         "metric": "log_loss" if options.classifies else "mse",
         # A long horizon is purged from the window, and again from the part of it that validates.
-        "train": max(usual.train, 4 * options.horizon),
+        "train": max(first_window(usual.train, usual.trade, usable), 4 * options.horizon),
         "trade": usual.trade,
     }
     if options.preset == "welch_goyal" and frequency in MONTHS:
         defaults["train"] = _PAPER_YEARS * 12 // MONTHS[frequency]
     walks = options.start or options.train or options.trade or options.open_seal or options.window == "rolling"
     if options.preset == "lasso50" and not walks:
-        dates = market.panel.dates[period_ends(market.panel, frequency)]
+        dates = market.panel.dates[bars]
         dates = dates if options.end is None else dates[dates <= np.datetime64(options.end)]
         if len(dates) > (held := (_LASSO_TEST_RETURNS + 1) * options.horizon + 1):
             defaults["split"] = dates[-held].astype("datetime64[D]").item()
@@ -108,7 +114,7 @@ def _defaults(options: TimingOptions, market: Market, frequency: Frequency) -> d
 
 
 def _contenders(options: TimingOptions, frequency: Frequency) -> tuple[Contender, ...]:
-    models = [model for model in options.models or () if model not in BASELINES]
+    models = [model for model in options.models or () if str(model).lower() not in BASELINES]
     if not models and not options.each_predictor:
         raise InputError("There is nothing to judge but the baselines, which always run. Name some --models.")
     if not options.classifies and "logistic" in names_of(models).values():

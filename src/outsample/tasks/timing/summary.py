@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from outsample.data.health import after_holes
 from outsample.display import counted, listed, show
 from outsample.judging.audit.checks import Audit
 from outsample.results.formats import P_VALUE, RATIO, SHARE, Heading
@@ -111,6 +112,16 @@ def _cautions(run: Run) -> Iterator[str]:
             f"The prices are {frequency_of(study.market.panel)}, so each trade waits a whole bar, and the forecast is "
             "of the return after that. --entry same_close gives the timing of published studies."
         )
+    if run.verdicts.given("beats", TRADING):
+        yield (
+            "The trading verdict takes these prices as ones that could be traded. A spot index such as the VIX, a "
+            "yield or an average of prices is easy to forecast, and cannot be bought."
+        )
+    if holes := int(after_holes(study.market.panel).sum()):
+        yield (
+            f"The calendar has {counted(holes, 'hole')}. The move across one counts as one {study.period}'s, and a "
+            "verdict must also hold without it."
+        )
     if (independent := len(run.scored.dates) // options.horizon) < _FEW_RETURNS:
         yield f"The test holds only about {counted(independent, 'independent return')}, too few to trust an R²."
     if options.target == "classes" and (winners := run.verdicts.given("beats")):
@@ -130,7 +141,6 @@ def _size_not_direction(run: Run, winners: list[str]) -> Iterator[str]:
         right = np.where(scored.target[moved] == 2, chances[..., 2], chances[..., 0])
         return float(-np.log(right / (chances[..., 0] + chances[..., 2])).sum(axis=1).mean() / len(moved))
 
-    for name in winners:
-        gain = scored.losses["mean"].mean() - scored.losses[name].mean()
-        if direction_loss("mean") - direction_loss(name) < gain / 2:
-            yield f"Most of the edge of {name} is in telling large moves from small ones, not rises from falls."
+    gains = {name: scored.losses["mean"].mean() - scored.losses[name].mean() for name in winners}
+    if by_size := [name for name in winners if direction_loss("mean") - direction_loss(name) < gains[name] / 2]:
+        yield f"Most of the edge of {listed(by_size)} is in telling large moves from small ones, not rises from falls."
