@@ -75,7 +75,8 @@ def policy(**settings):
 
 # With few trades, the least CVaR lies a little off delta; the least squared error lies on it.
 @pytest.mark.parametrize(
-    ("settings", "gap"), [({"risk": "rms_pnl"}, 0.01), ({}, 0.04), ({"from_delta": False, "learning_rate": 0.04}, 0.04)]
+    ("settings", "gap"),
+    [({"risk": "rms_pnl"}, 0.01), ({}, 0.04), ({"risk": "rms_pnl", "from_delta": False, "learning_rate": 0.04}, 0.02)],
 )
 def test_with_no_costs_the_policy_approaches_delta_even_when_told_nothing_of_it(settings, gap):
     X = episodes()

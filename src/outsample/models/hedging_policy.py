@@ -31,8 +31,7 @@ class Policy(Terms, Network):
     hidden: tuple[int, ...] = (24, 24)
     from_delta: bool = True
     """Whether the band's centre is a correction to delta. Otherwise the policy is told nothing of Black and Scholes."""
-    epochs: int = 10
-    patience: int = 10
+    epochs: int = 6
     batch_size: int | None = 768
     learning_rate: float = 1e-2
     schedule: Schedule = "cosine"
@@ -45,7 +44,7 @@ class Policy(Terms, Network):
     def _build(self) -> "nn.Module":
         from outsample.models.networks.layers import dense
 
-        return dense(3, self._widths("hidden"), 2, activation="tanh")
+        return dense(3, self._widths("hidden"), 2)
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Train on paths made from the episodes of X, and keep the best epoch on a fifth of those paths."""

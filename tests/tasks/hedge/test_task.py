@@ -10,6 +10,7 @@ from sklearn.linear_model import Ridge
 
 import outsample
 from outsample.errors import InputError
+from outsample.models.hedging import Delta
 from outsample.tasks.hedge import task
 
 DAYS = np.busday_offset("2015-01-01", np.arange(700))
@@ -27,6 +28,7 @@ def test_a_run_is_saved_and_repeated(tmp_path, browser):
     result = hedge(models=None, params="policy.epochs=2", seeds=2, vix=VIX, trade=200, out=tmp_path / "run")
     assert list(result.verdicts) == ["policy", "shifted_band"]
     assert result.summary["judgement"]["verdict"]["block_length"] >= 20
+    assert list(result.summary["judgement"]["over_shift"]["entries"]) == ["policy"]
     assert outsample.run(tmp_path / "run" / "study.toml", jobs=2).predictions.equals(result.predictions)
     assert browser(result.report) == 8
 
@@ -83,6 +85,22 @@ def test_each_option_changes_the_result():
 
 def test_a_sealed_period_is_neither_scored_nor_reached_into():
     assert hedge(seal="2017-03-01").evidence["date"].max() == date(2017, 2, 21)
+    with pytest.raises(InputError, match="sealed from 2017-03-01"):
+        hedge(start="2017-04-03")
+    assert hedge(open_seal=True).evidence["date"].min() == date(2017, 3, 1)
+
+
+class Short(Delta):
+    def predict(self, X):
+        return super().predict(X) - 0.1
+
+
+def test_a_standing_position_and_its_price_are_stated():
+    result = hedge(models=[Short()])
+    moves = result.predictions.filter(entry="delta")["target"].sum() / len(result.evidence.filter(entry="delta"))
+    caution = result.summary["cautions"][0]
+    assert "0.100 less than delta" in caution
+    assert f"{'cost' if moves > 0 else 'earned'} it {abs(moves) / 10:.3%}" in caution
 
 
 def test_without_torch_the_default_run_says_how_to_add_the_policy(monkeypatch):

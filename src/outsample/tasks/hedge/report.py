@@ -15,7 +15,7 @@ from outsample.tasks.frame.loss_curves import loss_curves
 from outsample.tasks.frame.sections import certainty_section, findings_table, seed_table, verdict_section
 from outsample.tasks.frame.verdicts import Verdicts
 from outsample.tasks.hedge.pose import DECAY, Posed
-from outsample.tasks.hedge.scoring import BASELINES, Scored
+from outsample.tasks.hedge.scoring import BASELINES, OVER_SHIFT, SHIFTED, Scored
 
 AMOUNT = ".3%"
 MEASURES = {"cvar": "95% CVaR", "rms_pnl": "root mean square P&L"}
@@ -44,8 +44,10 @@ def sections(run: Run) -> list[Section]:
         "is tuned on the same paths that a policy learns from. With no hedge at all, the "
         f"{MEASURES[metric]} would be {show(risk_of(scored.unhedged, metric), AMOUNT)}."
     )
-    if "shifted_band" in run.fits:
-        opening += " `shifted_band` is the band with one more tuned number, which moves it off delta."
+    if SHIFTED in run.fits:
+        opening += f" `{SHIFTED}` is the band with one more tuned number, which moves it off delta."
+    if OVER_SHIFT in run.verdicts.judgements:
+        opening += " The second verdict, over shift, counts it as a baseline too."
     by_seed = {name: each.tolist() for name, each in scored.by_seed(metric).items()}
     return [
         verdict_section(run.verdicts, opening),
@@ -104,8 +106,8 @@ def _policies(run: Run) -> list[Block]:
     trades = {name: np.abs(np.diff(each)).mean(axis=(0, 1)) for name, each in scored.holdings.items()}
     ends = [delta.min(), delta.max()]
     return [
-        "A hedge that waits to trade lies in a band about the diagonal. One that is off to a side has learned that "
-        "volatility moves with the price, which delta ignores.",
+        "A hedge that waits to trade lies in a band about the diagonal. One that is off to a side keeps a "
+        "position in the underlying, which lowers the risk where large moves tend to go one way.",
         curves(
             "Holdings halfway through an option's life (first seed)",
             {"delta": (ends, ends)},

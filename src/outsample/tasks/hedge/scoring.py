@@ -15,6 +15,8 @@ from outsample.models.inputs import Floats
 from outsample.tasks.hedge.pose import Posed
 
 BASELINES = ("delta", "band")
+SHIFTED, OVER_SHIFT = "shifted_band", "over_shift"
+"""The one-number model, and the question of whether another model beats it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,14 +8,14 @@ import polars as pl
 
 from outsample.data.panel import Panel
 from outsample.data.prices import read_prices
-from outsample.display import counted, show
+from outsample.display import counted, listed, show
 from outsample.errors import InputError
 from outsample.extras import available, how_to_install
 from outsample.fitting.entry import Entry
 from outsample.judging.ledger.fingerprint import SeriesFingerprint
 from outsample.judging.ledger.trials import Ledger
 from outsample.models.catalog import Model
-from outsample.models.hedging import Band, Delta, ShiftedBand, Terms
+from outsample.models.hedging import Band, Delta, Risk, ShiftedBand, Terms
 from outsample.models.hedging_policy import Policy
 from outsample.options import flag
 from outsample.results.formats import Heading, period_name
@@ -26,16 +26,16 @@ from outsample.tasks.frame.result import evidence_table, finish, prediction_tabl
 from outsample.tasks.frame.running import run_task
 from outsample.tasks.frame.summary import Board, summarise
 from outsample.tasks.frame.verdicts import MAIN, Question, Verdicts, decide, trials_of
+from outsample.tasks.frame.vix import VIX, with_vix
 from outsample.tasks.hedge.options import HedgeOptions
 from outsample.tasks.hedge.pose import Posed, chosen_asset
 from outsample.tasks.hedge.report import AMOUNT, MEASURES, Run, sections
-from outsample.tasks.hedge.scoring import BASELINES, Scored
+from outsample.tasks.hedge.scoring import BASELINES, OVER_SHIFT, SHIFTED, Scored
 from outsample.tasks.lineup import Contender, Labels, line_up
+from outsample.tasks.moves.study import WITHOUT_TICKS
 from outsample.tasks.recording import describe_panel, study_values
-from outsample.tasks.volatility.options import VolatilityOptions
-from outsample.tasks.volatility.reading import VIX, with_vix
 
-_CATALOG = {"policy": Model(None, Policy), "shifted_band": Model(None, ShiftedBand, rehearsed=False)}
+_CATALOG = {"policy": Model(None, Policy), SHIFTED: Model(None, ShiftedBand, rehearsed=False)}
 _SHOWN = {
     "cvar": Heading("95% CVaR", AMOUNT),
     "rms_pnl": Heading("RMS P&L", AMOUNT),
@@ -44,8 +44,8 @@ _SHOWN = {
     "turnover": Heading("Turnover", ".2f"),
     "gap_to_delta": Heading("Gap to delta", ".3f"),
 }
-_INDEX_OPTIONS = ("prices", "vix", "vix_lag_days", "date_order", "decimal", "encoding")
 _MOST_TIMES_REALISED = 5
+_NOTABLE_TILT = 0.01
 
 
 def hedge(prices: Any = None, **options: Any) -> Result:
@@ -66,21 +66,21 @@ def _work(options: HedgeOptions) -> Result:
     asset = chosen_asset(given, options.ticker)
     ticker = given.tickers[asset]
     ledger = Ledger(SeriesFingerprint.of(given.dates, np.log(given.close[:, [asset]])), options)
+    options = _with_seal(options, ledger)
     panel = given.until(ledger.last_date(given.dates))
-    panel = with_vix(panel, VolatilityOptions.parse(**{name: getattr(options, name) for name in _INDEX_OPTIONS}))
+    panel = with_vix(panel, options.vix, options.vix_lag_days, options)
     posed = Posed.of(panel, chosen_asset(panel, ticker), options)
     baselines = [
         Entry(name, kind(**vars(terms)), "baseline") for name, kind in zip(BASELINES, (Delta, Band), strict=True)
     ]
     fits = fit_entries(options, posed.problem, posed.folds, [*(each.entry for each in contenders), *baselines])
     scored = Scored.of(posed, fits, terms)
-    evidence = scored.evidence(options.metric)
-    stress = {"with implausible ticks left out": scored.evidence(options.metric, ~scored.doubted)}
-    question = Question(evidence, MEASURES[options.metric], f"+{AMOUNT}", stress=stress if scored.doubted.any() else {})
+    questions = _questions(scored, options.metric)
+    evidence = questions[MAIN].evidence
     windows = {name: str(getattr(posed.options, name)) for name in ("horizon", "split", "train", "trade", "window")}
     period = [scored.sold[0], scored.sold[-1]]
     trials = trials_of(contenders, evidence, **vars(terms), **windows, vix=options.vix is not None, period=period)
-    verdicts = decide(ledger, options, {MAIN: question}, trials, source=panel.source.name)
+    verdicts = decide(ledger, options, questions, trials, source=panel.source.name)
     metrics = scored.metrics
     units = (
         f"Amounts are for one option, as a share of {ticker}'s price when it is sold. CVaR is the mean loss in the "
@@ -105,6 +105,35 @@ def _work(options: HedgeOptions) -> Result:
         predictions=_predictions(scored, ticker),
         study=study_values(posed.options, contenders, given),
     )
+
+
+def _with_seal(options: HedgeOptions, ledger: Ledger) -> HedgeOptions:
+    """Opening a seal is for scoring the sealed dates, unless the study says otherwise."""
+    seal, start = ledger.seal, options.start
+    if seal and options.open_seal:
+        start = start or (None if options.split and seal <= options.split else seal)
+    elif seal and start and start >= seal:
+        raise InputError(f"--start {start} is in the period sealed from {seal}. Start earlier, or --open-seal.")
+    return options.model_copy(update={"seal": seal, "start": start})
+
+
+def _questions(scored: Scored, metric: Risk) -> dict[str, Question]:
+    """Most of an edge over delta can be had from one tuned shift, so any other model must answer to that too."""
+    evidence = scored.evidence(metric)
+    stress = {WITHOUT_TICKS: scored.evidence(metric, ~scored.doubted)} if scored.doubted.any() else {}
+    main = Question(evidence, MEASURES[metric], f"+{AMOUNT}", stress=stress)
+    if SHIFTED not in evidence.models or len(evidence.models) == 1:
+        return {MAIN: main}
+    harder: dict[str, Any] = {"metric": f"{metric}_{OVER_SHIFT}", "baselines": (*BASELINES, SHIFTED)}
+    return {
+        MAIN: main,
+        OVER_SHIFT: Question(
+            replace(evidence, **harder),
+            f"{main.measure}, with {SHIFTED} as a baseline",
+            main.spec,
+            stress={why: replace(each, **harder) for why, each in stress.items()},
+        ),
+    }
 
 
 def _line_up(options: HedgeOptions, terms: Terms) -> list[Contender]:
@@ -144,7 +173,12 @@ def _scope(options: HedgeOptions, panel: Panel, ticker: str, scored: Scored) -> 
 
 def _headline(verdicts: Verdicts, metrics: dict[str, dict[str, float]], metric: str) -> str:
     if verdicts.verdict.entries:
-        return words.headline(verdicts, contender="hedge")
+        said = words.headline(verdicts, contender="hedge")
+        if OVER_SHIFT in verdicts.judgements:
+            ahead = (SHIFTED, *verdicts.given("beats", OVER_SHIFT))
+            if level := [name for name in verdicts.given("beats") if name not in ahead]:
+                said += f" But {listed(level)} {'is' if len(level) == 1 else 'are'} not shown to beat {SHIFTED}."
+        return said
     delta, band = (show(metrics[name][metric], AMOUNT) for name in BASELINES)
     return f"Only the free baselines ran. Their {MEASURES[metric]} is {delta} for delta and {band} for the band."
 
@@ -163,7 +197,22 @@ def _cautions(options: HedgeOptions, scored: Scored) -> list[str]:
             options.models is None and not available("torch")
         ),
     }
-    return [text for text, applies in cases.items() if applies]
+    return [*_tilts(scored), *(text for text, applies in cases.items() if applies)]
+
+
+def _tilts(scored: Scored) -> list[str]:
+    """A standing position in the underlying trims one tail, and earns or pays the market's return for it."""
+    said, moves = [], np.diff(scored.paths.prices)
+    for name, holdings in scored.holdings.items():
+        extra = holdings - scored.holdings["delta"]
+        if name not in BASELINES and abs(tilt := extra.mean()) >= _NOTABLE_TILT:
+            gain = (extra * moves).sum(axis=2).mean()
+            said.append(
+                f"{name} holds {abs(tilt):.3f} {'less' if tilt < 0 else 'more'} than delta on average, a "
+                f"{'short' if tilt < 0 else 'long'} position in the underlying. Leaving delta "
+                f"{'cost' if gain < 0 else 'earned'} it {abs(gain):{AMOUNT}} an option, before trading costs."
+            )
+    return said
 
 
 def _predictions(scored: Scored, ticker: str) -> pl.LazyFrame:
