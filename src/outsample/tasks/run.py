@@ -36,11 +36,15 @@ def _overridden(file: StudyFile, overrides: dict[str, Any]) -> dict[str, Any]:
         for source in (file.values, overrides)
     )
     named = names_of(typed.models or ())
+    own = file.options.parse(**values | {"models": file.values.get("models")} | {each: {} for each in by_model}).models
+    listed = None if own is None else names_of(own)
 
     def still_wanted(option: str, name: str) -> bool:
         if name in named:
             return option != "params" or isinstance(named[name], str)
-        # Any other name that the file's own list lacks is a misspelling, which the task will report.
+        if listed is not None and name not in listed and name not in MODELS | WINDOW_MODELS:
+            # A baseline, which runs whichever models do; or a misspelling, which the task will report.
+            return True
         return typed.models is None or not (name in MODELS | WINDOW_MODELS or "models" in overrides)
 
     for option in by_model:

@@ -77,6 +77,11 @@ def test_a_run_is_saved_read_and_repeated(tmp_path, capsys, browser):
     assert outsample.run(tmp_path / "run" / "study.toml", jobs=2).predictions.equals(result.predictions)
     assert browser(result.report) > 8
 
+    spline = entries["spline"]["metrics"]
+    assert f"and all of them by {100 * spline['rmse_all']:.2f}" in result.summary["headline"]
+    fewer = outsample.run(tmp_path / "run" / "study.toml", models="svi")
+    assert fewer.summary["entries"]["spline"]["metrics"] == spline
+
 
 def test_held_out_prices_change_no_prediction():
     chain = simulated()

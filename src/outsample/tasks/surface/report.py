@@ -75,7 +75,7 @@ def sections(run: Run) -> list[Section]:
 
 def _surface(run: Run) -> list[Block]:
     table = run.by_expiry
-    term = {"forward": "Forward, from parity", "volatility": "Volatility at the forward"}
+    term = {"forward": "Forward", "volatility": "Volatility at the forward"}
     return [
         f"This is the {run.surface.entry} surface, fitted again to all usable quotes. Read it anywhere with "
         "`outsample implied RUN --strike K --expiry DATE`.",
@@ -209,8 +209,8 @@ def _assumed(run: Run) -> Points:
             ),
             (
                 "Held-out expiries",
-                "In a second fit, every second expiry is left out, though never the first or the last. Its own "
-                "forward is still taken from parity, which says nothing of volatility.",
+                "In a second fit, every second expiry is left out, though never the first or the last. It "
+                "keeps its own forward, which says nothing of volatility.",
             ),
             (
                 "Arbitrage",

@@ -131,10 +131,11 @@ def _questions(scored: Scored, metric: str) -> dict[str, Question]:
 def _headline(verdicts: Verdicts, scored: Scored, best: str) -> str:
     metrics = scored.metrics[best]
     clean = not (metrics["butterfly_violations"] or metrics["calendar_violations"])
-    found = (
-        f"The {best} surface misses held-out quotes by {100 * (metrics['rmse'] or 0):.2f} volatility points, "
-        f"with {'no' if clean else 'some'} static arbitrage."
-    )
+    liquid, every = (f"{100 * (metrics[name] or 0):.2f}" for name in ("rmse", "rmse_all"))
+    misses = f"held-out quotes by {every} volatility points"
+    if not scored.quotes.liquid.all():
+        misses = f"liquid held-out quotes by {liquid} volatility points and all of them by {every}"
+    found = f"The {best} surface misses {misses}, with {'no' if clean else 'some'} static arbitrage."
     return f"{words.headline(verdicts)} {found}" if verdicts.verdict.entries else found
 
 
@@ -163,9 +164,9 @@ def _scope(chain: Chain, posed: Posed) -> str:
 
 def _units(posed: Posed) -> str:
     return (
-        f"Errors are in volatility: 0.100% is a tenth of a point. They cover held-out quotes with {FEWEST_DAYS} days "
-        f"or more to expiry and a delta of at least {LEAST_DELTA}, unless marked all. Butterfly and calendar count "
-        f"the violations at {posed.grid.inside.sum():,} grid points, for the worst seed."
+        "Errors are in volatility: 0.100% is a tenth of a point. Unless marked all, they cover liquid held-out "
+        f"quotes: {FEWEST_DAYS} days or more to expiry and a delta of at least {LEAST_DELTA}. Butterfly and calendar "
+        f"count the violations at {posed.grid.inside.sum():,} grid points, for the worst seed."
     )
 
 
