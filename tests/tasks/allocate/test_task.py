@@ -200,3 +200,12 @@ def test_without_skfolio_the_extra_is_named(monkeypatch):
     with pytest.raises(InputError, match=r"\[allocate\]"):
         allocate(frame(closes()))
     assert list(allocate(frame(closes()), models="cluster_pick").verdicts) == ["cluster_pick"]
+
+
+def test_holding_a_fund_of_bills_is_no_edge():
+    close = closes()
+    close[:, 0] = 100 * np.cumprod(1 + 0.03 / 260 + 1e-4 * np.random.default_rng(1).normal(size=400))
+    entry = allocate(frame(close), models="min_variance,Equal").summary["entries"]["min_variance"]
+    assert entry["metrics"]["net_sharpe"] > 10
+    assert entry["verdict"] == "inconclusive"
+    assert "if cash earns 5% a year" in entry["reason"]

@@ -10,6 +10,7 @@ import polars as pl
 
 from outsample.data.panel import Grid
 from outsample.display import counted, show
+from outsample.extras import available, how_to_install
 from outsample.fitting.runner import Fits
 from outsample.results.charts import Styles, areas, lines, styles
 from outsample.results.content import Block, Chart, Points, Section, Table
@@ -149,6 +150,8 @@ def _frontier(run: Run) -> Section:
         "What the optimiser believed on the latest date. The frontier is drawn from estimates, and favours assets "
         "whose estimates are too kind, so it tends to promise more than later dates deliver."
     )
+    if not available("skfolio"):
+        text = f"The estimates on the latest date. The line needs skfolio. {how_to_install('skfolio')}"
     return Section("The frontier", [text, frontier_chart(run.scored.study, run.newest, run.latest, run.style)])
 
 

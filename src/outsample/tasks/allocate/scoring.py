@@ -23,6 +23,9 @@ from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.rank.scoring import DOUBTS
 
 BASELINES = ("equal", "inverse_volatility")
+CASH_RATE = 0.05
+"""With no interest on cash, a fund of bills has a huge Sharpe ratio. A lead that holds at zero and at this rate holds
+at every rate between."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,10 @@ class Scored:
         stress = {why: self._evidence(nets, everything) for why, nets in self.doubted.items()}
         if not covered.all():
             stress[WELL_COVERED] = self._evidence(self.series("net"), covered)
+        if self.study.options.metric == "net_sharpe":
+            interest = CASH_RATE / self.study.panel.periods_per_year
+            excess = {name: each - interest for name, each in self.series("net").items()}
+            stress[f"if cash earns {CASH_RATE:.0%} a year"] = self._evidence(excess, everything)
         return self._evidence(self.series("net"), everything), stress
 
     def _evidence(self, nets: Mapping[str, Floats], kept: Mask) -> Evidence:

@@ -101,7 +101,7 @@ def _work(options: AllocateOptions) -> Result:
 
 def _contenders(options: AllocateOptions) -> list[Contender]:
     named = CATALOG if options.models is None else options.models
-    models = [model for model in named if not (isinstance(model, str) and model in BASELINES)]
+    models = [model for model in named if not (isinstance(model, str) and model.lower() in BASELINES)]
     contenders = line_up(
         models, options.params, Labels(None, None, ("fit",)), sizes={}, taken=BASELINES, catalog=CATALOG
     )
