@@ -111,8 +111,9 @@ def test_a_tables_rows(distance):
 
 
 def test_slices_of_one_cloud_are_called_that():
-    cautions = [cluster(blobs(apart=each), exclude="kind", folds=2).summary["cautions"] for each in (0, 6)]
-    assert ["normal cloud" in " ".join(each) for each in cautions] == [True, False]
+    summaries = [cluster(blobs(apart=each), exclude="kind", folds=2).summary for each in (0, 6)]
+    assert ["normal cloud" in " ".join(each["cautions"]) for each in summaries] == [True, False]
+    assert ["no sign of natural groups" in each["headline"] for each in summaries] == [True, False]
 
 
 def test_anyones_clusterer():

@@ -78,6 +78,13 @@ def test_hedges_leave_no_exposure_and_the_worst_day_comes_first():
     assert [each["rmse"] for each in worst] == sorted((each["rmse"] for each in worst), reverse=True)
 
 
+def test_a_wild_day_that_holds_most_of_the_error_is_pointed_out():
+    wild = changes()
+    wild[-10, 2] += 100 * wild.std()
+    said = ["exports/worst" in " ".join(factors(curve(each)).summary["cautions"]) for each in (changes(), wild)]
+    assert said == [False, True]
+
+
 def test_tenors_that_come_and_go():
     frame = curve(changes()).with_columns(
         pl.when(pl.int_range(601) >= 250).then("30Y").alias("30Y"),

@@ -20,6 +20,7 @@ from outsample.tasks.cluster.scoring import MOST_SCORED, Grouped, Silhouettes
 from outsample.tasks.frame.sections import certainty_section, seed_table, verdict_section
 from outsample.tasks.frame.summary import Board, summarise
 from outsample.tasks.frame.verdicts import Verdicts
+from outsample.tasks.frame.words import headline
 from outsample.tasks.moves import words
 from outsample.tasks.moves.study import Study
 
@@ -78,13 +79,16 @@ def summary(run: Run, verdicts: Verdicts) -> dict[str, Any]:
         if run.of_rows and groups.max() > 0
     }
     metrics = {name: {**each, "silhouette_of_one_cloud": clouds.get(name)} for name, each in run.metrics.items()}
+    sliced = [name for name, cloud in clouds.items() if run.metrics[name]["silhouette"] < cloud + _CLEARLY_MORE]
+    hollow = set(verdicts.given("beats")) <= set(sliced)
     return summarise(
         options.task,
         verdicts,
         Board(metrics, _SHOWN | {"silhouette_of_one_cloud": Heading("One cloud", "+.3f")}, units),
         data=words.described(moves),
         scope=words.scope(run.study, [each.fold for each in run.folds]),
-        cautions=[*words.cautions(moves), *_cautions(run, clouds)],
+        headline=headline(verdicts, proviso=", but this is no sign of natural groups" * hollow),
+        cautions=[*words.cautions(moves), *_cautions(run, sliced)],
         failed=run.fits.failed,
         by_entry={
             name: {"latest_sizes": np.bincount(groups[groups >= 0]), "best_count": run.latest.details[name].get("best")}
@@ -93,9 +97,9 @@ def summary(run: Run, verdicts: Verdicts) -> dict[str, Any]:
     )
 
 
-def _cautions(run: Run, clouds: Mapping[str, float]) -> list[str]:
+def _cautions(run: Run, sliced: Sequence[str]) -> list[str]:
     said, given = [], run.given
-    if sliced := [name for name, cloud in clouds.items() if run.metrics[name]["silhouette"] < cloud + _CLEARLY_MORE]:
+    if sliced:
         said.append(
             f"The groups of {listed(sliced)} are about as distinct as slices of one simulated normal cloud. Any cut "
             "through a table beats random groups, so this is no sign of natural groups."

@@ -107,7 +107,7 @@ def _finer_count(folds: Sequence[Grouped], given: Given) -> int | None:
 
 def _contenders(options: ClusterOptions) -> list[Contender]:
     spelled = [_respelled(model) for model in options.models or CATALOG]
-    models = [model for model in spelled if not (isinstance(model, str) and model in _BASELINES)]
+    models = [model for model in spelled if not (isinstance(model, str) and model.lower() in _BASELINES)]
     if not models:
         raise InputError("The baselines always run, and need a model beside them. Name kmeans or hierarchical.")
     labels = Labels(None, None, ("fit_predict", "predict"))

@@ -21,6 +21,7 @@ from outsample.tasks.frame.words import headline
 from outsample.tasks.moves import words
 
 _MOST_SERIES, _MOST_COMPONENTS, _MOST_FACTORS = 30, 15, 4
+_WILD_SHARE = 0.01
 _SHOWN = {
     "explained": Heading("Explained, later", SHARE),
     "explained_without_ticks": Heading("Without ticks", SHARE),
@@ -38,7 +39,7 @@ def summary(run: Run, verdicts: Verdicts, folds: Sequence[Fold]) -> dict[str, An
         f"{counted(count, 'principal component')} explain{'s' * (count == 1)} {whole.explained:.1%} of the variance in "
         f"sample, and {run.metrics[BASELINE]['explained']:.1%} on {later}."
     )
-    cautions = [*words.cautions(moves), *_left_out(run)]
+    cautions = [*words.cautions(moves), *_left_out(run), *_outliers(run)]
     if run.study.options.models is None and not available("torch"):
         cautions.append(f"To judge an autoencoder against PCA, add PyTorch. {how_to_install('torch')}")
     return summarise(
@@ -83,6 +84,21 @@ def _left_out(run: Run) -> list[str]:
         if mask.any():
             text += f" Left out, {why}: {listed([moves.series[at] for at in np.flatnonzero(mask)], 8)}."
     return [text + " --series chooses others." * (not whole.chosen.all())]
+
+
+def _outliers(run: Run) -> list[str]:
+    """Squared errors let a few wild rows speak for all the others."""
+    errors = run.errors
+    squared = errors.squared[BASELINE].mean(axis=0) * errors.cells
+    worst = np.argsort(-squared, kind="stable")[: int(_WILD_SHARE * len(squared))]
+    if 2 * squared[worst].sum() <= squared.sum():
+        return []
+    rest = errors.metrics(BASELINE, ~np.isin(np.arange(len(squared)), worst))["explained"]
+    return [
+        f"The worst {counted(len(worst), words.unit(run.study.moves))} of {len(squared):,} hold"
+        f"{'s' * (len(worst) == 1)} {squared[worst].sum() / squared.sum():.0%} of PCA's squared error, and it explains "
+        f"{rest:.1%} of the rest. Look for wrong values in exports/worst."
+    ]
 
 
 def sections(run: Run, verdicts: Verdicts) -> list[Section]:
