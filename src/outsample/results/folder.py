@@ -36,9 +36,11 @@ def check_free(folder: Path) -> None:
     """Refuse a folder that a run could not be saved to. Tasks call this before they train."""
     held = [name for name in (*RUN_FILES, INPUTS, EXPORTS, DESK, TRADING) if os.path.lexists(folder / name)]
     if held:
+        # A journal is the only record of which positions a strategy owns.
+        remedy = ": this one holds a trading journal." if TRADING in held else ", or delete that run first."
         raise InputError(
             f"{folder} already holds another run ({', '.join(held)}), which is never overwritten. "
-            "Choose another --out, or delete that run first."
+            f"Choose another --out{remedy}"
         )
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
