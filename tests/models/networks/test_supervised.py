@@ -247,6 +247,14 @@ def test_a_missing_gpu_is_named():
         MLPRegressor(device="cuda").fit(np.eye(9), np.arange(9))
 
 
+def test_only_networks_that_gain_from_a_gpu_take_it_unasked(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "a GPU")
+    gaining = [LSTMRegressor(), TransformerRegressor(), CNNRegressor(), MLPRegressor(hidden=[512, 256])]
+    assert all(each.fingerprint().endswith("a GPU") for each in (*gaining, MLPRegressor(device="cuda")))
+    assert MLPRegressor(epochs=1).fit(np.eye(9), np.arange(9)).explain()["device"] == "cpu"
+
+
 @every
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_gpu_agrees_with_the_cpu(estimator, data):

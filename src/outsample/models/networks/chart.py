@@ -37,8 +37,11 @@ class _CNN(Supervised):
         self._choice("by_day", (True, False))
         self._share("dropout")
 
+    def _gains_from_gpu(self) -> bool:
+        return True
+
     def _learn(self, loss: "Loss", train: "Rows", *others: Any, **named: Any) -> None:
-        if self.channels is None and len(train) > _MANY_ROWS and self.fingerprint().endswith("cpu"):
+        if self.channels is None and len(train) > _MANY_ROWS and self._device() == "cpu":
             warnings.warn(
                 "The chart network in the paper's size reads only about a hundred images a second on each CPU core, "
                 "so a study can take days. Use cnn_light, or a GPU.",

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from outsample.models.networks.supervised import Inputs, NetworkClassifier, NetworkRegressor, Supervised
 
 if TYPE_CHECKING:
     from torch import nn
+
+_WEIGHTS_FOR_GPU = 100_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,6 +31,9 @@ class _MLP(Supervised):
         self._choice("batch_norm", (True, False))
         self._share("dropout")
         self._share("input_dropout")
+
+    def _gains_from_gpu(self) -> bool:
+        return sum(before * after for before, after in pairwise(self._widths("hidden"))) >= _WEIGHTS_FOR_GPU
 
     def _inputs(self, X: Any, *, fitting: bool) -> Inputs:
         return self._table(X, fitting=fitting)

@@ -70,13 +70,20 @@ class Network(Estimator):
     def fingerprint(self) -> str:
         """What a fit depends on besides its parameters and data."""
         torch = require("torch", "A network")
-        from outsample.models.networks.devices import choose_device
-
-        device = choose_device(self.device)
+        device = self._device()
         return f"torch {torch.__version__} on {torch.cuda.get_device_name() if device == 'cuda' else device}"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
+
+    def _gains_from_gpu(self) -> bool:
+        """A small feed-forward network is as fast on a CPU, where its fit can be repeated bit for bit."""
+        return False
+
+    def _device(self) -> str:
+        from outsample.models.networks.devices import choose_device
+
+        return "cpu" if self.device == "auto" and not self._gains_from_gpu() else choose_device(self.device)
 
     def _build(self) -> "nn.Module":
         """The untrained module, from parameters and plain fitted attributes alone."""
@@ -103,7 +110,7 @@ class Network(Estimator):
         }
         own = {name: getattr(self, name) for name in Settings.__annotations__.keys() - chosen.keys()}
         settings = Settings(**own, **chosen)
-        rng, device = np.random.default_rng(self.random_state), devices.choose_device(self.device)
+        rng, device = np.random.default_rng(self.random_state), self._device()
         with devices.computing_on(device):
             module = self._build()
             layers.initialise(module, rng)
@@ -122,7 +129,7 @@ class Network(Estimator):
         torch = require("torch", "A network")
         from outsample.models.networks import devices
 
-        device = devices.choose_device(self.device)
+        device = self._device()
         with devices.computing_on(device), torch.no_grad():
             module = self._build()
             module.load_state_dict({name: torch.tensor(each) for name, each in self.weights_.items()})

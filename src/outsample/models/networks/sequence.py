@@ -23,6 +23,9 @@ class _Sequential(Supervised):
         self._whole("layers")
         self._share("dropout")
 
+    def _gains_from_gpu(self) -> bool:
+        return True
+
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _LSTM(_Sequential):
