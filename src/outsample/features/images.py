@@ -14,6 +14,8 @@ from outsample.features.sequences import Positions, Sequences
 HEIGHTS = {5: 32, 20: 64, 60: 96}
 """Pixels, by the number of bars shown."""
 PIXELS_A_BAR = 3
+PANEL_GRIDS = ("open", "high", "low", "close", "volume", "quoted_close")
+"""Those of a panel that `Charts.of_prices` takes."""
 _OPEN, _HIGH, _LOW, _CLOSE, _AVERAGE, _VOLUME = range(6)
 
 
@@ -36,11 +38,15 @@ class Charts(Sequences):
         high: Grid | None = None,
         low: Grid | None = None,
         volume: Grid | None = None,
+        quoted_close: Grid | None = None,
         bars: int = 20,
     ) -> Self:
         """A chart for each true cell of `rows`, ending on that date. What is missing is left undrawn."""
         if bars not in HEIGHTS:
             raise InputError(f"A chart cannot show {bars} bars. Choose from: {', '.join(map(str, HEIGHTS))}.")
+        if volume is not None and quoted_close is not None:
+            # On the basis of the prices, or a split would be drawn as a surge in trading.
+            volume = volume * quoted_close / close
         total = np.full(close.shape, np.nan)
         total[bars - 1 :] = 0
         for first in range(bars if len(close) >= bars else 0):

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import date
 from functools import cache
 
@@ -12,6 +13,9 @@ from sklearn.linear_model import HuberRegressor
 import outsample
 from outsample import InputError
 from outsample.cli.main import main
+from outsample.tasks.volatility.options import VolatilityOptions
+from outsample.tasks.volatility.pose import pose
+from outsample.tasks.volatility.study import Study
 
 SPLIT = date(2011, 9, 30)
 SMALL = {"epochs": 1, "rows_per_epoch": 64}
@@ -95,6 +99,18 @@ def test_every_entry_sees_the_same_last_day_and_none_the_next(bars, quick, brows
     assert {"har_plus", "trailing"} < roles(before, "baseline")
     assert "What the chart hides" in before.report
     assert browser(before.report) >= 7
+
+
+def test_a_split_is_not_drawn_as_a_surge_in_volume(bars):
+    pytest.importorskip("torch")
+    panel = outsample.read_prices(bars.with_columns(volume=1000 + pl.int_range(pl.len()) % 7 * 300))
+    shares = np.where(np.arange(len(bars)) < 400, 1, 4)[:, None]
+    split = replace(panel, volume=panel.volume * shares, quoted_close=panel.close / shares)
+    before, after = (
+        pose(Study.of(VolatilityOptions.parse(prices=each, models="cnn_light"))).problem.inputs["charts"].values.batch()
+        for each in (panel, split)
+    )
+    np.testing.assert_array_equal(after, before)
 
 
 def test_a_sequence_model_reads_the_lookback_and_inputs_it_is_given(bars, quick):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from outsample.data.panel import Grid, Mask
+from outsample.data.panel import Mask
 from outsample.features.compute import feature_matrix
-from outsample.features.images import Charts
+from outsample.features.images import PANEL_GRIDS, Charts
 from outsample.features.sequences import Sequences
 from outsample.problem.problem import Columns
 from outsample.tasks.rank.study import Study
@@ -24,23 +24,8 @@ def charts_of(study: Study, rows: Mask) -> Charts:
     panel, bars = study.panel, study.options.chart_bars
     # The first bar's moving average reaches back as far again.
     dates = _reach(rows, 2 * bars)
-
-    def cut(grid: Grid | None) -> Grid | None:
-        return None if grid is None else grid[dates]
-
-    close, volume = panel.close[dates], cut(panel.volume)
-    if volume is not None and panel.quoted_close is not None:
-        # On the basis of the prices, or a split would be drawn as a surge in trading.
-        volume = volume * panel.quoted_close[dates] / close
-    return Charts.of_prices(
-        rows[dates],
-        close=close,
-        open=cut(panel.open),
-        high=cut(panel.high),
-        low=cut(panel.low),
-        volume=volume,
-        bars=bars,
-    )
+    grids = {name: grid[dates] for name in PANEL_GRIDS if (grid := getattr(panel, name)) is not None}
+    return Charts.of_prices(rows[dates], **grids, bars=bars)
 
 
 def _sequences(study: Study, rows: Mask) -> Sequences:

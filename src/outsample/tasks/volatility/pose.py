@@ -13,7 +13,7 @@ from outsample.data.spans import Positions
 from outsample.display import counted, show
 from outsample.errors import InputError
 from outsample.features.compute import feature_matrix
-from outsample.features.images import Charts
+from outsample.features.images import PANEL_GRIDS, Charts
 from outsample.features.sequences import Sequences
 from outsample.fitting.runner import scored_rows
 from outsample.problem.problem import Columns, Problem
@@ -141,7 +141,7 @@ def _inputs(study: Study, rows: Mask, move: Grid) -> dict[str, Columns]:
         grids = dict(zip(channels, _grids(study, *channels.values()), strict=True))
         inputs["sequences"] = windows(grids, options.lookback or 1)
     if "charts" in wanted:
-        fields = {name: getattr(panel, name) for name in ("open", "high", "low", "close", "volume")}
+        fields = {name: getattr(panel, name) for name in PANEL_GRIDS}
         charts: Any = Charts.of_prices(rows, **fields, bars=CHART_BARS)
         inputs["charts"] = Columns(charts, Charts.NAMES)
     return inputs
