@@ -1,7 +1,7 @@
 """The base of every set of options. Each is declared once and serves the command, the study file and Python."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -73,6 +73,11 @@ class Options(BaseModel):
         """`Next-Open` is `next_open`."""
         word = re.sub("[- ]", "_", value.strip().lower()) if isinstance(value, str) else None
         return word if word in choices(cls.model_fields[name].annotation) else value
+
+
+def day_after(day: date) -> date:
+    """The bound of an option that includes its last day, whatever times of day the data has."""
+    return min(day, date.max - timedelta(1)) + timedelta(1)
 
 
 def choices(annotation: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """From typed arguments to the function of the same name, and its result to the screen."""
 
+import os
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -20,7 +21,8 @@ def execute(command: str, purpose: str, options_path: str, arguments: Sequence[s
     """Parse, run and print."""
     module, _, name = options_path.partition(":")
     options = getattr(import_module(f"outsample.{module}"), name)
-    out = f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}"
+    # The process id keeps apart commands that start in the same second.
+    out = f"runs/{command}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"
     if issubclass(options, ExtendsStudy) and arguments and not arguments[0].startswith("-"):
         study = read_study(Path(arguments[0]))
         options, out = options.with_options_of(study.options), study.values.get("out", out)

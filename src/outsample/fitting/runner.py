@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from outsample.display import counted
 from outsample.errors import InputError
 from outsample.fitting.curves import CurveLosses, curve_point, curve_windows
 from outsample.fitting.entry import Entry
@@ -105,7 +106,7 @@ def run(
                 also = samples[number] if entry.label and not seed else None
                 calls.append(Call(fold, tuned, {"seed": seed, "also": also, "keep": keep and not seed}))
                 numbers.append(number)
-        for at, done in pool.map(f"{len(calls):,} fits", fit, calls):
+        for at, done in pool.map(counted(len(calls), "fit"), fit, calls):
             collectors[calls[at].entry.name].add(done, numbers[at], calls[at].arguments["seed"])
         curves = {entry.name: _curves(pool, folds, entry) for entry in trained}
     labels = [

@@ -37,3 +37,9 @@ def capacity(result: Backtest) -> float | None:
     if result.unit_impact is None or not result.unit_impact.any():
         return None
     return float(max((result.net + result.impact).mean(), 0) / result.unit_impact.mean()) ** 2
+
+
+def drawdown(returns: Series) -> Series:
+    """How far the running total stands below its high, in units of the fixed capital."""
+    total = np.cumsum(returns)
+    return total - np.maximum.accumulate(np.maximum(total, 0))

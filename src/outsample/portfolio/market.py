@@ -18,6 +18,8 @@ from outsample.problem.timing import Timing, incomplete_dates
 
 BASIS_POINT = 1e-4
 UNKNOWN_DELISTING_RETURN = -0.3
+DOUBTS = {"without_ticks": "with implausible ticks left out", "with_delistings": "with unknown delistings at -30%"}
+"""The words for each scenario that a verdict on a book must survive."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,15 +23,17 @@ def leaderboard(summary: Mapping[str, Any]) -> Table:
         value = item[1]["metrics"].get(board["decided_on"])
         return item[1]["role"] == "baseline", math.inf if value is None else sign * value
 
+    entries = summary["entries"]
+    given = [word for word in board["verdicts"] if word == "verdict" or any(each[word] for each in entries.values())]
     rows = [
         [
             name,
-            *(entry[verdict] or ("baseline" if verdict == "verdict" else "") for verdict in board["verdicts"]),
+            *(entry[verdict] or ("baseline" if verdict == "verdict" else "") for verdict in given),
             *(entry["metrics"].get(metric) for metric in board["metrics"]),
         ]
-        for name, entry in sorted(summary["entries"].items(), key=place)
+        for name, entry in sorted(entries.items(), key=place)
     ]
-    verdicts = [Heading(verdict.replace("_", " ").capitalize()) for verdict in board["verdicts"]]
+    verdicts = [Heading(verdict.replace("_", " ").capitalize()) for verdict in given]
     return Table([Heading("Entry"), *verdicts, *(Heading(*each) for each in board["metrics"].values())], rows)
 
 

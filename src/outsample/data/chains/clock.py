@@ -21,7 +21,9 @@ def last_open_moment(moment: np.datetime64) -> np.datetime64:
     if np.is_busday(day) and OPEN <= clock <= CLOSE:
         return moment.astype("datetime64[us]")
     too_early = np.timedelta64(0, "m") < clock < OPEN
-    return (np.busday_offset(day - int(too_early), 0, roll="backward") + CLOSE).astype("datetime64[us]")
+    return (np.busday_offset(day - np.timedelta64(int(too_early), "D"), 0, roll="backward") + CLOSE).astype(
+        "datetime64[us]"
+    )
 
 
 def years_between(quoted: np.datetime64, expires: Moments) -> Floats:

@@ -12,6 +12,7 @@ from outsample.data.panel import Grid
 from outsample.display import counted, show
 from outsample.extras import available, how_to_install
 from outsample.fitting.runner import Fits
+from outsample.portfolio.backtest import drawdown
 from outsample.results.charts import Styles, areas, lines, styles
 from outsample.results.content import Block, Chart, Points, Section, Table
 from outsample.results.formats import COUNT, METRICS, PER_PERIOD, RATIO, SHARE, Heading, period_name
@@ -22,7 +23,6 @@ from outsample.tasks.frame.sections import certainty_section, findings_table, ve
 from outsample.tasks.frame.summary import Board, summarise
 from outsample.tasks.frame.verdicts import Verdicts
 from outsample.tasks.frame.words import headline
-from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.recording import describe_panel
 
 _MOST_CHARTED, _MOST_LISTED = 6, 30

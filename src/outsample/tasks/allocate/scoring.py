@@ -14,13 +14,12 @@ from outsample.fitting.runner import Fitted
 from outsample.judging.evidence import Evidence
 from outsample.judging.statistics import newey_west_t
 from outsample.models.inputs import Floats
+from outsample.portfolio.backtest import drawdown
 from outsample.portfolio.ledger import Backtest, trade
-from outsample.portfolio.market import Market
+from outsample.portfolio.market import DOUBTS, Market
 from outsample.portfolio.targets import Targets
 from outsample.tasks.allocate.study import Study
 from outsample.tasks.moves.study import WELL_COVERED
-from outsample.tasks.rank.metrics import drawdown
-from outsample.tasks.rank.scoring import DOUBTS
 
 BASELINES = ("equal", "inverse_volatility")
 CASH_RATE = 0.05

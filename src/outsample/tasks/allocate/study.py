@@ -18,6 +18,7 @@ from outsample.judging.ledger.fingerprint import fingerprint_panel
 from outsample.judging.ledger.trials import Ledger
 from outsample.models.components import tamed
 from outsample.models.inputs import Floats
+from outsample.options import day_after
 from outsample.problem.splits import Fold, Schedule
 from outsample.problem.timing import incomplete_dates
 from outsample.problem.windows import seasoned
@@ -94,7 +95,7 @@ class Study:
         """The last date on which weights may be chosen."""
         stop = len(self.panel.dates)
         if self.options.end:
-            stop = int(np.searchsorted(self.panel.dates, np.datetime64(self.options.end) + 1))
+            stop = int(np.searchsorted(self.panel.dates, np.datetime64(day_after(self.options.end))))
         if self.views and not self.options.split:
             stop = min(stop, int(self._viewed[-1]) + (self.options.trade or 0))
         return stop - 1
@@ -126,7 +127,7 @@ class Study:
         stop = min(self.last_date + 1, len(dates) - incomplete_dates(options.entry))
         start = np.datetime64(options.start) if options.start else None
         if options.split:
-            frozen = int(np.searchsorted(dates, np.datetime64(options.split) + 1)) - 1
+            frozen = int(np.searchsorted(dates, np.datetime64(day_after(options.split)))) - 1
             first = frozen if start is None else max(frozen, int(np.searchsorted(dates, start)))
             if frozen < _FEWEST_RETURNS or first >= stop:
                 raise InputError(

@@ -19,6 +19,7 @@ from outsample.tasks.study_file import StudyFile
 
 MOST_AGE_DAYS = {"intraday": 4, "daily": 5, "weekly": 10, "monthly": 40}
 """Long enough for a weekend with a holiday on each side, or for the next bar to be due."""
+_DAY = np.timedelta64(1, "D")
 _BACKTEST_ONLY = ("start", "end", "seal", "open_seal")
 _RECENT_DATES, _LEAST_SHARE_PRICED = 20, 0.8
 _MOST_HISTORY_MISSING = 0.1
@@ -61,11 +62,11 @@ class Desk:
         """The date to predict from: the last of `dates`, or the last by --as-of. Stale and sealed data are refused."""
         as_of, limit = self.options.as_of, self.options.max_age_days
         today = np.datetime64(as_of or date.today())
-        known = dates[dates < today + 1]
+        known = dates[dates < today + _DAY]
         if not len(known):
             raise InputError(f"The data begins on {show(dates[0])}, after {today}. Give data from before then.")
         last, limit = known[-1], MOST_AGE_DAYS[frequency] if limit is None else limit
-        if not as_of and last != dates[-1] and dates[-1] >= today + 2:
+        if not as_of and last != dates[-1] and dates[-1] >= today + 2 * _DAY:
             raise InputError(f"The data runs to {show(dates[-1])}, which is in the future. Check its --date-order.")
         # East of here it is already tomorrow.
         last = last if as_of else dates[-1]

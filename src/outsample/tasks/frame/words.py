@@ -38,4 +38,4 @@ def cautions(verdicts: Verdicts, failed: Mapping[str, str]) -> list[str]:
     """Why a model is suspect or missing, and what else the verdicts allow for."""
     suspect = (verdicts.verdict.entries[name].reason for name in verdicts.given("suspect"))
     missing = (f"{name} has no result. {why}" for name, why in failed.items())
-    return [*dict.fromkeys(suspect), *missing, *verdicts.recorded.notes]
+    return [*dict.fromkeys(suspect), *missing, *(verdicts.recorded.notes if verdicts.verdict.entries else ())]

@@ -11,6 +11,7 @@ from outsample.data.health import implausible_ticks
 from outsample.data.panel import Dates, Grid, Mask, Panel
 from outsample.data.tickers import match_tickers
 from outsample.errors import InputError, unknown_name
+from outsample.options import day_after
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.frame.vix import VIX
@@ -63,7 +64,7 @@ class Posed:
         )
         kept = levels[:, 0] > 0
         if options.end:
-            kept &= dates[: len(kept)] < np.datetime64(options.end) + 1
+            kept &= dates[: len(kept)] < np.datetime64(day_after(options.end))
         first = np.flatnonzero(kept)
         names = tuple(f"{what}_{bar}" for what in ("price", "volatility") for bar in range(width))
         # An option once sold is hedged to its end, on the latest volatility there is.
@@ -89,7 +90,7 @@ def _trailing(close: Grid) -> Grid:
 def _folds(problem: Problem, sold: Dates, expires: Dates, options: HedgeOptions) -> tuple[list[Fold], HedgeOptions]:
     start = np.datetime64(options.start) if options.start else None
     if options.split:
-        after = np.datetime64(options.split) + 1
+        after = np.datetime64(day_after(options.split))
         test = np.flatnonzero(sold >= (after if start is None else start))
         if not len(test):
             raise InputError(f"No option sold after --split {options.split} expires within the data. Split earlier.")

@@ -15,7 +15,7 @@ from outsample.errors import InputError
 from outsample.judging.ledger.fingerprint import Fingerprint, SeriesFingerprint, fingerprint_panel
 from outsample.judging.ledger.row_fingerprint import RowFingerprint
 from outsample.judging.ledger.trials import Ledger
-from outsample.options import flag
+from outsample.options import day_after, flag
 from outsample.problem.problem import Columns, Problem, RowIndex
 from outsample.problem.splits import Fold, Schedule, dated_fold, k_fold, walk_forward
 from outsample.problem.windows import marked, seasoned, varies
@@ -65,7 +65,7 @@ class Study(Generic[AnyOptions]):
             )
         last = ledger.last_date(moves.dates)
         moves = moves.until(
-            min(last, np.datetime64(options.end) + 1 - np.timedelta64(1, "us")) if options.end else last
+            min(last, np.datetime64(day_after(options.end)) - np.timedelta64(1, "us")) if options.end else last
         )
         if len(moves.values) < _FEWEST_ROWS:
             raise InputError(f"Too little of {moves.name} comes before --end or the seal. Choose a later date.")
@@ -166,7 +166,7 @@ def _dated_folds(options: MovesOptions, moves: Moves) -> list[Fold]:
     if not options.split:
         schedule = Schedule(options.train or 0, options.trade or 0, options.window == "expanding", start)
         return walk_forward(_rows(moves), schedule)
-    earlier = moves.dates < np.datetime64(options.split) + 1
+    earlier = moves.dates < np.datetime64(day_after(options.split))
     later = ~earlier if start is None else ~earlier & (moves.dates >= start)
     if earlier.sum() < _FEWEST_ROWS or not later.any():
         raise InputError(

@@ -9,9 +9,10 @@ from outsample.data.panel import Mask
 from outsample.data.survivorship import ENOUGH_COVERAGE, well_covered
 from outsample.fitting.runner import Fitted
 from outsample.judging.evidence import Evidence
+from outsample.portfolio.market import DOUBTS
 from outsample.tasks.frame.result import prediction_table
 from outsample.tasks.rank.pose import Layout
-from outsample.tasks.rank.scoring import DOUBTS, Scored
+from outsample.tasks.rank.scoring import Scored
 from outsample.tasks.rank.study import BASELINES, Study
 
 WARM_UP = "warm_up_scores"

@@ -11,6 +11,7 @@ from outsample.data.panel import Dates
 from outsample.errors import InputError
 from outsample.fitting.runner import Fitted, run
 from outsample.judging.learning.history import Learning, judge_learning
+from outsample.options import day_after
 from outsample.problem.ranking import Ordering, rank_ic
 from outsample.problem.splits import Fold, dated_fold
 from outsample.problem.timing import incomplete_dates
@@ -73,7 +74,7 @@ def _on_last_block(study: Study, options: LearnsOptions, shortest: int) -> Study
     names = universe(study).sum(axis=1)[: max(len(panel.dates) - span, 0)]
     usable = panel.dates[np.flatnonzero((names > 0) & np.maximum.accumulate(names >= own.names_needed))]
     if own.end:
-        usable = usable[usable < np.datetime64(own.end) + 1]
+        usable = usable[usable < np.datetime64(day_after(own.end))]
     from_start = int(np.count_nonzero(usable >= np.datetime64(own.start))) if own.start else len(usable)
     if len(usable) and from_start < 2 and not options.test:
         raise InputError(f"--start {own.start} leaves under two dates to test on, up to {usable[-1]}. Start earlier.")

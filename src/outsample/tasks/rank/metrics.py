@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from outsample.judging.statistics import newey_west_t
+from outsample.portfolio.backtest import drawdown
 from outsample.portfolio.ledger import Series
 from outsample.portfolio.market import BASIS_POINT
 from outsample.tasks.rank.scoring import Outcome, Scored
@@ -54,9 +55,3 @@ def metrics_of(study: Study, scored: Scored, outcome: Outcome) -> Metrics:
 def _known_mean(values: Series) -> float:
     """With only two names, no date has a rank IC."""
     return np.nan if np.isnan(values).all() else float(np.nanmean(values))
-
-
-def drawdown(returns: Series) -> Series:
-    """How far the running total stands below its high, in units of the fixed capital."""
-    total = np.cumsum(returns)
-    return total - np.maximum.accumulate(np.maximum(total, 0))

@@ -10,6 +10,7 @@ from outsample.data.panel import Grid, Mask
 from outsample.data.spans import row_medians
 from outsample.errors import InputError
 from outsample.features.compute import feature_matrix
+from outsample.options import day_after
 from outsample.problem.holding import NEVER, holding_returns
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
@@ -154,7 +155,7 @@ def _choose_rows(study: Study) -> tuple[Mask, Mask, Schedule]:
     _check_enough_names(study, int(counts.max()), "on the fullest date")
     rows[: np.argmax(rows.sum(axis=1) >= options.names_needed)] = False
     if options.end:
-        rows[np.searchsorted(panel.dates, np.datetime64(options.end) + 1) :] = False
+        rows[np.searchsorted(panel.dates, np.datetime64(day_after(options.end))) :] = False
 
     usable = np.flatnonzero(rows.any(axis=1))
     train = (options.train or 0) if study.contenders else 0

@@ -16,14 +16,12 @@ from outsample.models.boosting import BoostingRanker
 from outsample.portfolio.backtest import universe_returns
 from outsample.portfolio.cost_aware import Choice, plan_cost_aware
 from outsample.portfolio.ledger import Backtest, Series, trade
-from outsample.portfolio.market import Market
+from outsample.portfolio.market import DOUBTS, Market
 from outsample.portfolio.targets import Targets, plan
 from outsample.problem.ranking import Ordering, auc, quantile_returns, rank_ic
 from outsample.problem.timing import Timing, incomplete_dates
 from outsample.tasks.rank.pose import Layout
 from outsample.tasks.rank.study import Study
-
-DOUBTS = {"without_ticks": "with implausible ticks left out", "with_delistings": "with unknown delistings at -30%"}
 
 
 @dataclass(frozen=True, eq=False)

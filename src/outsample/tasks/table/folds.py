@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from outsample.display import show
 from outsample.errors import InputError
+from outsample.options import day_after
 from outsample.problem.copies import copied_rows
 from outsample.problem.problem import Columns, Problem, RowIndex
 from outsample.problem.splits import Fold, dated_fold, deal, fifth_of_groups, k_fold, keep_apart
@@ -96,7 +97,7 @@ def _periods(problem: Problem, study: Study, count: int) -> list[tuple[RowIndex,
     times, options = problem.known_at, study.options
     assert times is not None
     if asked := options.split or options.start:
-        first = int(np.searchsorted(times, np.datetime64(asked) + bool(options.split)))
+        first = int(np.searchsorted(times, np.datetime64(day_after(asked) if options.split else asked)))
     else:
         first = int(np.searchsorted(times, times[len(times) // 2]) or np.searchsorted(times, times[0], "right"))
     if first in (0, len(times)):

@@ -17,7 +17,7 @@ from outsample.judging.ledger.trials import Ledger
 from outsample.models.anomalies import DETECTORS
 from outsample.models.binning import Floats32
 from outsample.models.calibration import Costs
-from outsample.options import flag
+from outsample.options import day_after, flag
 from outsample.problem.problem import RowIndex
 from outsample.tasks.lineup import names_of
 from outsample.tasks.table import roles
@@ -207,7 +207,7 @@ def _usable_rows(
         # An outcome that became known in the sealed period belongs to it.
         known = times[rows] + np.timedelta64(options.horizon, "D")
         rows = rows[known <= ledger.last_date(known)]
-        rows = rows[times[rows] < np.datetime64(options.end) + 1] if options.end else rows
+        rows = rows[times[rows] < np.datetime64(day_after(options.end))] if options.end else rows
     places = tuple(map(table.place, undated[:20]))
     finding = Finding("no_date", "Rows with no date cannot be placed in time, and were left out.", len(undated), places)
     return rows, [finding] if len(undated) else []

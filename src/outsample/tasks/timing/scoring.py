@@ -13,10 +13,10 @@ from outsample.fitting.runner import scored_rows
 from outsample.judging.evidence import Evidence
 from outsample.judging.scores import Floats
 from outsample.judging.statistics import clark_west, newey_west_t
+from outsample.portfolio.backtest import drawdown
 from outsample.problem.losses import row_losses
 from outsample.problem.problem import RowIndex
 from outsample.tasks.frame.verdicts import MAIN, Question
-from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.timing.forecasts import Forecasts
 from outsample.tasks.timing.pose import Posed
 from outsample.tasks.timing.study import Study

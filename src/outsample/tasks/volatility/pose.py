@@ -16,6 +16,7 @@ from outsample.features.compute import feature_matrix
 from outsample.features.images import PANEL_GRIDS, Charts
 from outsample.features.sequences import Sequences
 from outsample.fitting.runner import scored_rows
+from outsample.options import day_after
 from outsample.problem.problem import Columns, Problem
 from outsample.problem.splits import Fold, Schedule, dated_fold, walk_forward
 from outsample.tasks.frame.vix import VIX
@@ -151,7 +152,7 @@ def folds_of(study: Study, problem: Problem) -> list[Fold]:
     """Walk forward, or train once through --split. No training label reaches into the dates that are scored."""
     options, known_at = study.options, problem.known_at
     assert known_at is not None
-    stop = int(np.searchsorted(known_at, np.datetime64(options.end) + 1)) if options.end else len(problem)
+    stop = int(np.searchsorted(known_at, np.datetime64(day_after(options.end)))) if options.end else len(problem)
     if not stop:
         raise InputError(
             f"--end {options.end} is before the first usable date, {show(known_at[0])}. Choose a later one."
@@ -182,7 +183,7 @@ def _frozen(study: Study, problem: Problem, stop: int) -> Fold:
     options, known_at, label_known_at = study.options, problem.known_at, problem.label_known_at
     assert known_at is not None
     assert label_known_at is not None
-    after = np.datetime64(options.split) + 1
+    after = np.datetime64(day_after(options.split))
     first = int(np.searchsorted(known_at, max(after, np.datetime64(options.start or options.split))))
     earlier = np.flatnonzero(label_known_at < after).astype(np.int32)
     if first >= stop or not len(earlier):

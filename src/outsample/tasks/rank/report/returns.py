@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from outsample.display import show
-from outsample.portfolio.backtest import capacity, capacity_curve
+from outsample.portfolio.backtest import capacity, capacity_curve, drawdown
 from outsample.portfolio.ledger import Series
 from outsample.portfolio.market import BASIS_POINT
 from outsample.results.charts import bars, lines
 from outsample.results.content import Block, Chart, Section, Table
 from outsample.results.formats import COUNT, METRICS, PER_PERIOD, SHARE, Heading
-from outsample.tasks.rank.metrics import drawdown
 from outsample.tasks.rank.run import Run
 from outsample.tasks.rank.study import BASELINES
 from outsample.tasks.rank.words import TIMINGS
