@@ -183,6 +183,7 @@ def _frozen(study: Study, problem: Problem, stop: int) -> Fold:
     options, known_at, label_known_at = study.options, problem.known_at, problem.label_known_at
     assert known_at is not None
     assert label_known_at is not None
+    assert options.split is not None
     after = np.datetime64(day_after(options.split))
     first = int(np.searchsorted(known_at, max(after, np.datetime64(options.start or options.split))))
     earlier = np.flatnonzero(label_known_at < after).astype(np.int32)
