@@ -15,7 +15,8 @@ from outsample.problem.problem import Problem
 
 WAIT_FOR_WORKERS_SECONDS = 300
 """Long enough for a cloud to start a machine."""
-_CHUNK_BYTES = 32 * 2**20
+_CHUNK_BYTES = 2 * 2**20
+"""Dask copies a message several times on its way. Small ones reuse memory, and arrive in under half the time."""
 
 
 class Supply:
