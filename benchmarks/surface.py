@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from harness import SHARED_DATA, best_of
 from scipy.optimize import brentq, least_squares, minimize
+from threadpoolctl import threadpool_limits
 
 from outsample.data import black
 from outsample.data.chains.chain import read_chain
@@ -133,4 +134,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    # One thread for both sides. With two, the rounding differs enough for SLSQP to lose its way on some slices.
+    with threadpool_limits(1):
+        main()
