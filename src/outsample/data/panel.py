@@ -130,8 +130,7 @@ class Panel:
     @cached_property
     def periods_per_year(self) -> float:
         """Counted from the dates: about 252 for an exchange, 365 for a market that never shuts."""
-        days = (self.dates[-1] - self.dates[0]) / np.timedelta64(1, "D")
-        return float((len(self.dates) - 1) * _DAYS_PER_YEAR / days) if days else float("nan")
+        return dates_per_year(self.dates)
 
     def until(self, last: np.datetime64) -> Self:
         """The panel as it stood on `last`: later dates are gone, and so are assets with no bar by then."""
@@ -153,6 +152,12 @@ class Panel:
             source=replace(self.source, arguments={}),
             **arrays,
         )
+
+
+def dates_per_year(dates: Dates) -> float:
+    """How many of these rising dates a year holds; NaN if they span no time."""
+    days = (dates[-1] - dates[0]) / np.timedelta64(1, "D")
+    return float((len(dates) - 1) * _DAYS_PER_YEAR / days) if days else float("nan")
 
 
 def _read_only(mask: Mask) -> Mask:

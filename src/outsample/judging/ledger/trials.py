@@ -70,6 +70,15 @@ class Ledger:
             )
         return allowed[-1]
 
+    def first_scored(self, start: date | None, last: np.datetime64) -> date | None:
+        """A study's --start, given the `last` date that it may see. Opening a seal is for scoring the sealed dates."""
+        start = start or (self.seal if self._options.open_seal else None)
+        if start and self.seal and np.datetime64(start) > last:
+            raise InputError(
+                f"--start {start} is in the period sealed from {self.seal}. Start earlier, or --open-seal."
+            )
+        return start
+
     def record(
         self, descriptions: Mapping[str, Any], *evidence: Evidence, task: str, source: str, folder: Path | None = None
     ) -> Recorded:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from outsample.data.kinds import kind_of
 from outsample.data.moves import bar_returns
-from outsample.data.panel import Grid, Mask, Panel
+from outsample.data.panel import Grid, Mask, Panel, dates_per_year
 from outsample.data.prices import read_prices
 from outsample.data.reading.shapes import NotPricesError
 from outsample.data.tables import read_series
@@ -66,11 +66,7 @@ class Study:
         ledger = Ledger(fingerprint_panel(given), options)
         last = ledger.last_date(given.dates)
         panel = given if last == given.dates[-1] else given.until(last)
-        start = options.start or (ledger.seal if options.open_seal else None)
-        if start and ledger.seal and np.datetime64(start) > last:
-            raise InputError(
-                f"--start {start} is in the period sealed from {ledger.seal}. Start earlier, or --open-seal."
-            )
+        start = ledger.first_scored(options.start, last)
         views = None if options.expected is None else read_views(options.expected, options.expected_entry, panel)
         train, trade = WINDOWS[panel.frequency]
         earlier = int(np.searchsorted(panel.dates, np.datetime64(start))) if start else len(panel.dates) // 2
@@ -165,8 +161,7 @@ class Study:
     def periods_per_year(self, decisions: Sequence[Decision]) -> float:
         """Counted on the first window, so that later dates cannot change an earlier target."""
         rows = decisions[0].rows
-        days = (self.panel.dates[rows[-1]] - self.panel.dates[rows[0] - 1]) / np.timedelta64(1, "D")
-        return float(len(rows) * 365.25 / days)
+        return dates_per_year(self.panel.dates[rows[0] - 1 : rows[-1] + 1])
 
 
 def _prices(options: AllocateOptions) -> Panel:

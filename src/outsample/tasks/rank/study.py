@@ -49,8 +49,8 @@ class Study:
         options = options.resolved(
             panel.frequency, has_characteristics=bool(panel.characteristics), ready=given.inputs_lagged
         )
-        # Opening a seal is for scoring the sealed dates, unless the study says otherwise.
-        start = options.start or (ledger.seal if options.open_seal else None)
+        last = ledger.last_date(panel.dates)
+        start = ledger.first_scored(options.start, last)
         options = options.model_copy(update={"seal": ledger.seal, "start": start})
         signals: Mapping[str, Grid] = {}
         if options.signal is not None:
@@ -76,11 +76,6 @@ class Study:
         features = resolve(options.features or (), panel) if "features" in read_by_some else ()
         channels = resolve(options.channels or (), panel) if "sequences" in read_by_some else ()
         study = cls(options, panel, features, channels, tuple(contenders), signals, given, ledger)
-        last = ledger.last_date(panel.dates)
-        if start and ledger.seal and np.datetime64(start) > last:
-            raise InputError(
-                f"--start {start} is in the period sealed from {ledger.seal}. Start earlier, or --open-seal."
-            )
         return study if last == panel.dates[-1] else study.until(last)
 
     def until(self, last: np.datetime64) -> Self:

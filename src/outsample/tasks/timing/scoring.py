@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from outsample.data.health import after_holes, implausible_ticks
-from outsample.data.panel import Dates, Grid, Mask
+from outsample.data.panel import Dates, Grid, Mask, dates_per_year
 from outsample.fitting.runner import scored_rows
 from outsample.judging.evidence import Evidence
 from outsample.judging.scores import Floats
@@ -57,7 +57,7 @@ class Scored:
             hits = {name: (each == target - 1).astype(float) for name, each in calls.items()}
         else:
             hits = {name: (1 + each * np.where(posed.returns[rows] > 0, 1, -1)) / 2 for name, each in calls.items()}
-        per_year = float((len(dates) - 1) * 365.25 / ((dates[-1] - dates[0]) / np.timedelta64(1, "D")))
+        per_year = dates_per_year(dates)
         market, cash = (each[rows] for each in posed.trades.growth(1))
         wanted = {name: wanted_positions(study, posed, rows, each) for name, each in outputs.items()}
         books = {

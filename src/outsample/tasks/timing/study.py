@@ -67,11 +67,7 @@ class Study:
         options = options.with_defaults({"features": usual})
         features = features_of(options.features or (), market.panel)
         options = options.with_defaults(_defaults(options, market, frequency, features))
-        start = options.start or (ledger.seal if options.open_seal else None)
-        if start and ledger.seal and np.datetime64(start) > market.panel.dates[-1]:
-            raise InputError(
-                f"--start {start} is in the period sealed from {ledger.seal}. Start earlier, or --open-seal."
-            )
+        start = ledger.first_scored(options.start, market.panel.dates[-1])
         options = options.model_copy(update={"seal": ledger.seal, "start": start})
         return cls(options, market, frequency, features, _contenders(options, frequency), ledger, tuple(assumed))
 
